@@ -1,0 +1,1 @@
+"""A parsed page: its numbered nodes, their text, and where a value occurs."""

@@ -1,0 +1,77 @@
+"""A parsed response. Everything beyond the parse is worked out when first needed."""
+
+import copy
+from functools import cached_property
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from lxml import etree
+
+from scrapy_exsynth.pages.text import Element
+from scrapy_exsynth.pages.tree import Tree
+
+
+def whole_document(root: Any) -> Any:
+    """`root`, with whatever the parser found after a stray `</html>` moved inside it."""
+    strays = list(root.itersiblings("*")) if etree.iselement(root) else []
+    if strays:
+        root = copy.copy(root)
+        root.extend(map(copy.copy, strays))
+    return root
+
+
+def base_url(root: Any, url: str) -> str:
+    """The URL that the document's links are relative to."""
+    for base in root.iter("base") if etree.iselement(root) else ():
+        if href := base.get("href", "").strip():
+            return join_url(url, href) or url
+    return url
+
+
+def join_url(base: str, link: str) -> str | None:
+    """`link` made absolute; None if it is malformed or leads nowhere."""
+    if link == "#" or link.lower().startswith(("javascript:", "data:", "about:")):
+        return None
+    try:
+        return urljoin(base, link)
+    except ValueError:
+        return None
+
+
+class Page:
+    """`root` is parsel's `Selector.root`: an lxml element, or the data of a JSON response."""
+
+    def __init__(self, url: str, root: Any, status: int = 200) -> None:
+        self.url = url
+        self.root = whole_document(root)
+        self.status = status
+        self.cache: dict[Any, Any] = {}  # decoded JSON and table headers, shared by the rules
+        self.problems: dict[str, str] = {}  # by field: why a value that is there was left out
+
+    @property
+    def is_json(self) -> bool:
+        return not etree.iselement(self.root)
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The numbered nodes. It costs several parses, so extraction never asks for it."""
+        root: Element = etree.Element("html") if self.is_json else self.root
+        return Tree(root)
+
+    @cached_property
+    def base(self) -> str:
+        return base_url(self.root, self.url)
+
+    @cached_property
+    def _origin(self) -> str:
+        parts = urlsplit(self.base)
+        return f"{parts.scheme}://{parts.netloc}"
+
+    def absolute(self, link: str) -> str | None:
+        """`join_url` with the page's base. The two common forms skip its cost."""
+        if "/." not in link and link[-1:] not in "?#":
+            if link.startswith(("https://", "http://")):
+                return link
+            if link[0] == "/" and "//" not in link:
+                return self._origin + link
+        return join_url(self.base, link)

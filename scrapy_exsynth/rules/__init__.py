@@ -1,0 +1,1 @@
+"""The rule language: how it prints, is stored and runs."""

@@ -1,0 +1,1 @@
+"""The synthesiser, which turns labels into rules."""
