@@ -12,7 +12,9 @@ from scrapy_exsynth.pages.text import collapse
 
 KeyPath = tuple[str | int, ...]
 
-_ASSIGNMENT = re.compile(r"""(?<![\w.$\["'\]])([\w.$\["'\]]{3,60}+) ?= ?(?=\{\s*+"|\[\s*+\{\s*+")""")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.$\["'\]])([\w.$\["'\]]{3,60}+) ?= ?(?=\{\s*+"|\[\s*+\{\s*+")"""
+)
 
 
 class Document(NamedTuple):
@@ -40,7 +42,9 @@ def json_text(value: Any) -> str:
     if not isinstance(value, str):
         return json.dumps(value)
     if "&" in value:
-        value = re.sub(r"&#?\w+;", lambda entity: replace_entities(entity[0], remove_illegal=False), value)
+        value = re.sub(
+            r"&#?\w+;", lambda entity: replace_entities(entity[0], remove_illegal=False), value
+        )
     return collapse(value)
 
 

@@ -3,7 +3,7 @@
 import copy
 from functools import cached_property
 from typing import Any
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from lxml import etree
 
@@ -75,3 +75,8 @@ class Page:
             if link[0] == "/" and "//" not in link:
                 return self._origin + link
         return join_url(self.base, link)
+
+    def same_url(self, link: str, other: str) -> bool:
+        """Whether two links lead to one place, however each is escaped."""
+        urls = [each and self.absolute(each) for each in (link, other)]
+        return all(urls) and len({unquote(url or "").rstrip("/") for url in urls}) == 1

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, islice
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.text import collapse, squeeze
@@ -32,7 +31,9 @@ class Spot(NamedTuple):
     is_link: bool = False
 
     @classmethod
-    def of(cls, tree: Tree, node: int, attribute: str | None = None, *, is_link: bool = False) -> "Spot":
+    def of(
+        cls, tree: Tree, node: int, attribute: str | None = None, *, is_link: bool = False
+    ) -> "Spot":
         """All of a node's text, or all of one attribute."""
         text = collapse(tree.attributes[node][attribute]) if attribute else tree.text(node)
         return cls(node, text, 0, len(text), attribute, None, is_link)
@@ -111,7 +112,9 @@ class Search:
         tree, offsets = self.tree, self.visible.offsets
         wholes: list[Spot] = []
         parts: list[Spot] = []
-        for at, first, last in self.visible.hits(key, tree.first_piece[scope], tree.end_piece[scope]):
+        for at, first, last in self.visible.hits(
+            key, tree.first_piece[scope], tree.end_piece[scope]
+        ):
             whole = at == offsets[first] and at + len(key) == offsets[last + 1]
             found = wholes if whole else parts
             if len(found) >= MAX_SPOTS:
@@ -155,18 +158,23 @@ class Search:
         plainly = looks_like_url(url)
         if not plainly and (" " in url or not re.search(r"[./?]", url)):
             return []
-        target = _plain_url(self.page.absolute(url))
         tail = re.split(r"[/?]", re.sub(r"%..", " ", url).rstrip("/"))[-1]
         key = max(re.findall(r"[a-z0-9=._-]+", tail.lower()), key=len, default="/")
         spots = []
         for node, name in dict.fromkeys(hit[:2] for hit in self.attributes_with(key, scope)):
-            if target and (plainly or _LINK_ATTRIBUTE.search(name)):
+            if plainly or _LINK_ATTRIBUTE.search(name):
                 spot = Spot.of(self.tree, node, name, is_link=True)
                 spans = [(0, len(spot.text))]
-                if not spot.text.isalnum() and len(spot.text) < 2000 and re.search(r"[ (']", spot.text):
-                    spans += [m.span() for m in _URL_IN_TEXT.finditer(spot.text) if key in m[0].lower()]
+                if (
+                    not spot.text.isalnum()
+                    and len(spot.text) < 2000
+                    and re.search(r"[ (']", spot.text)
+                ):
+                    spans += [
+                        m.span() for m in _URL_IN_TEXT.finditer(spot.text) if key in m[0].lower()
+                    ]
                 for start, stop in spans:
-                    if _plain_url(self.page.absolute(spot.text[start:stop])) == target:
+                    if self.page.same_url(spot.text[start:stop], url):
                         spots.append(spot._replace(start=start, stop=stop))
                         break
             if len(spots) == MAX_SPOTS:
@@ -189,17 +197,21 @@ class Search:
         return next(iter(difflib.get_close_matches(value[:200], likely[:50], 1, 0.2)), None)
 
 
+def find_in_text(text: str, value: str) -> Spot | None:
+    """The first place where `value` is whole words of a text that belongs to no node."""
+    key = squeeze(value)
+    offsets = (match.start() for match in re.finditer(re.escape(key), squeeze(text)))
+    spots = (_narrow(Spot(0, text, 0, len(text)), at, len(key)) for at in islice(offsets, 10))
+    return next(filter(_on_word_edges, spots), None)
+
+
 def looks_like_url(value: str) -> bool:
     return bool(_URL_START.match(value))
 
 
 def is_addressable(attribute: str) -> bool:
     """Whether a selector can name this attribute."""
-    return attribute.isprintable() and "{" not in attribute
-
-
-def _plain_url(url: str | None) -> str | None:
-    return url and unquote(url).rstrip("/")
+    return attribute.isprintable() and not re.search(r"\{\{|.\{|^\{[^}]*\}?$", attribute)
 
 
 def _narrow(source: Spot, at: int, length: int) -> Spot:

@@ -14,13 +14,17 @@ from lxml import etree
 from scrapy_exsynth.pages.text import UNSEEN, Element, collapse, words_of
 
 _STRUCK_TAGS = frozenset({"del", "s", "strike"})
-_STRUCK_WORDS = frozenset({"strike", "strikethrough", "struck", "crossed", "was", "old", "rrp", "msrp"})
+_STRUCK_WORDS = frozenset(
+    {"strike", "strikethrough", "struck", "crossed", "was", "old", "rrp", "msrp"}
+)
 _MARGIN_TAGS = frozenset({"aside", "footer", "nav"})
 _MARGIN_WORDS = frozenset(
     """related recommended recommendations suggested suggestions similar upsell sidebar footer
     breadcrumb breadcrumbs nav navbar navigation menu trending popular""".split()
 )
-_LAST_TEXT = etree.XPath("descendant::text()[normalize-space()][not(parent::script or parent::style)][last()]")
+_LAST_TEXT = etree.XPath(
+    "descendant::text()[normalize-space()][not(parent::script or parent::style)][last()]"
+)
 
 
 class Shape(NamedTuple):

@@ -56,7 +56,9 @@ class Tree:
                 first_piece.append(len(pieces))
                 depth += 1
                 if depth > limits.MAX_DEPTH:
-                    raise LimitError(f"the page nests deeper than the limit of {limits.MAX_DEPTH:,}")
+                    raise LimitError(
+                        f"the page nests deeper than the limit of {limits.MAX_DEPTH:,}"
+                    )
                 if tag in UNSEEN:
                     unseen += 1
                 elif not unseen and (text := element.text) and not text.isspace():
@@ -121,6 +123,11 @@ class Tree:
     def contains(self, node: int, other: int) -> bool:
         """Whether `other` is `node` or inside it."""
         return node <= other < self.end[node]
+
+    def shows_more(self, ancestor: int, node: int) -> bool:
+        """Whether `ancestor` has text outside `node`."""
+        first, end = self.first_piece, self.end_piece
+        return end[ancestor] - first[ancestor] > end[node] - first[node]
 
     def children(self, node: int) -> Iterator[int]:
         child = node + 1

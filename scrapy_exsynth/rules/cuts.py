@@ -33,8 +33,13 @@ def run_from(head: Element, heads: set[Element]) -> Iterator[Any]:
 
 def split_lines(element: Element, cut: str) -> Iterator[list[Any]]:
     """The texts and children of `element`, grouped by line or by block."""
-    stream = [element.text or "", *(part for child in element for part in (child, child.tail or ""))]
-    if element.tag in ("pre", "textarea") or not any(child.tag in ("br", "hr") for child in element):
+    stream = [
+        element.text or "",
+        *(part for child in element for part in (child, child.tail or "")),
+    ]
+    if element.tag in ("pre", "textarea") or not any(
+        child.tag in ("br", "hr") for child in element
+    ):
         stream = [
             item
             for part in stream
@@ -64,7 +69,9 @@ def wrap_record(parts: Any) -> Element:
             record.append(last := copy.copy(part))
             last.tail = None
             continue
-        text = "".join(c if c.isprintable() else " " for c in part) if not part.isprintable() else part
+        text = (
+            "".join(c if c.isprintable() else " " for c in part) if not part.isprintable() else part
+        )
         if last is None:
             record.text = (record.text or "") + text
         else:

@@ -26,16 +26,25 @@ _TIME = re.compile(rf"(?<![\d:+]){_CLOCK}", re.IGNORECASE)
 _ENGLISH = "january february march april may june july august september october november december"
 
 
-@lru_cache(maxsize=1024)
-def month_number(word: str, language: str) -> int | None:
-    """The month that `word` names in a language, given by its ISO 639 code."""
-    word = word.lower()
-    if language == "en":
-        return next((n for n, name in enumerate(_ENGLISH.split(), 1) if name.startswith(word)), None)
+def languages() -> list[str]:
+    """The codes of the languages whose month names are known, most used first."""
+    from dateparser.data import language_order  # slow to import, and rarely needed
+
+    return list(language_order)
+
+
+@lru_cache(maxsize=4096)
+def month_number(word: str, language: str | None) -> int | None:
+    """The month that `word` names. With no language: in English, or in all major ones that know it."""
+    months = list(enumerate(_ENGLISH.split(), 1))
+    if language is None:
+        named = {n for n, name in months if name.startswith(word)}
+        named = named or {month_number(word, each) or 0 for each in languages()[:30]} - {0}
+        return named.pop() if len(named) == 1 else None
     from dateparser.languages.loader import default_loader
 
     names = default_loader.get_locale(language).info
-    return next((n for n, name in enumerate(_ENGLISH.split(), 1) if word in names.get(name, ())), None)
+    return next((n for n, name in months if word in names.get(name, ())), None)
 
 
 def read_day(token: str, order: str | None, language: str | None) -> date | None:
@@ -43,7 +52,7 @@ def read_day(token: str, order: str | None, language: str | None) -> date | None
     numbers = re.findall(r"\d+", token)
     if len(numbers) == 2:
         words = re.findall(_WORD, re.sub(r"(?i)(?<=\d)(?:st|nd|rd|th|er)\b|\bdel\b", "", token))
-        month = month_number(words[0], language or "en") if words else None
+        month = month_number(words[0].lower(), language) if words else None
         day, year = numbers[::-1] if len(numbers[0]) == 4 else numbers
         parts = {"D": day, "M": str(month or 0), "Y": year}
     elif order or len(numbers[0]) == 4:
@@ -54,7 +63,9 @@ def read_day(token: str, order: str | None, language: str | None) -> date | None
             raise UnclearValueError(f"{token!r} may be day or month first; add an example like it")
         return days.pop() if days else None
     try:
-        year_number = datetime.strptime(parts["Y"], "%y").year if len(parts["Y"]) == 2 else int(parts["Y"])
+        year_number = (
+            datetime.strptime(parts["Y"], "%y").year if len(parts["Y"]) == 2 else int(parts["Y"])
+        )
         return date(year_number, int(parts["M"]), int(parts["D"]))
     except ValueError:
         return None
@@ -74,7 +85,11 @@ def read_time(day: date, text: str, *, aware: bool) -> datetime | None:
         offset = clock["offset"] or "+0000"
         shift = timedelta(hours=int(offset[1:3]), minutes=int(offset[-2:]))
         zone = timezone(-shift if offset[0] == "-" else shift)
-    rest = int(clock["minute"] or 0), int(clock["second"] or 0), int((clock["fraction"] or ".")[1:7].ljust(6, "0"))
+    rest = (
+        int(clock["minute"] or 0),
+        int(clock["second"] or 0),
+        int((clock["fraction"] or ".")[1:7].ljust(6, "0")),
+    )
     try:
         return datetime(day.year, day.month, day.day, hour, *rest, tzinfo=zone)
     except ValueError:

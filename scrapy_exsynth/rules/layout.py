@@ -32,10 +32,10 @@ class Field:
                 return value
         return None
 
-    def matches(self, page: Page, scope: Scope) -> list[Match]:
+    def matches(self, page: Page, scope: Scope, *, first: bool = False) -> list[Match]:
         """All that the deciding rule finds. A field that is not `many` takes the first."""
         for rule in self.rules:
-            if matches := rule.matches(page, scope):
+            if matches := rule.matches(page, scope, first=first):
                 return matches
         return []
 
@@ -47,11 +47,15 @@ class Field:
             "many": self.many,
             "spares": [rule.to_json() for rule in self.spares],
         }
-        return {"rules": [rule.to_json() for rule in self.rules]} | {k: v for k, v in data.items() if v}
+        return {"rules": [rule.to_json() for rule in self.rules]} | {
+            k: v for k, v in data.items() if v
+        }
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Field":
-        rules, spares = (tuple(map(Rule.from_json, each)) for each in (data["rules"], data.get("spares", ())))
+        rules, spares = (
+            tuple(map(Rule.from_json, each)) for each in (data["rules"], data.get("spares", ()))
+        )
         return cls(rules, bool(data.get("many")), spares)
 
 
@@ -112,7 +116,11 @@ class Layout:
 
     def to_json(self) -> dict[str, Any]:
         fields = {name: field.to_json() for name, field in self.fields.items()}
-        return {"records": self.records.to_json(), "fields": fields} if self.records else {"fields": fields}
+        return (
+            {"records": self.records.to_json(), "fields": fields}
+            if self.records
+            else {"fields": fields}
+        )
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Layout":

@@ -5,11 +5,13 @@ from decimal import Decimal
 
 from scrapy_exsynth.errors import UnclearValueError
 
-DIGITS = r"(?:\d++(?:[.,'\u2019]\d++| \d\d\d(?!\d))*+|(?<![\w.])\.\d++)"
+DIGITS = r"(?:\d++(?:[.,'\u2019]\d++| \d\d\d(?!\d)){0,9}+|(?<![\w.])\.\d++)"
 NUMBER = re.compile(rf"(?:(?<![\w%$\u20ac\xa3)])[-\u2212][$\u20ac\xa3\xa5]?)?(?<!\d){DIGITS}")
 
 _SPELLINGS = {
-    point: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d\d)*(?:[{group} '\u2019]\d\d\d)+)(?:[{point}](\d+))?")
+    point: re.compile(
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d\d)*(?:[{group} '\u2019]\d\d\d)+)(?:[{point}](\d+))?"
+    )
     for point, group in (".,", ",.")
 }
 _MAGNITUDE = re.compile(r"(?:[kKM]|bn| (?:thousand|million|billion))\b")

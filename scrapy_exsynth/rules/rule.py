@@ -1,9 +1,10 @@
 """One way to read a value, or to find records, and the executor that runs it."""
 
 import re
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 import jmespath
@@ -23,6 +24,7 @@ NUMBER_TYPES = ("int", "float", "decimal")
 DATE_TYPES = ("date", "datetime", "zoned")  # zoned: a datetime with its UTC offset
 
 _NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
+_HAS_CLASS = re.compile(r"""has-class\("([^"]+)"\)|'[^']*'|"[^"]*["]""")  # or a literal, to skip
 
 
 class Match(NamedTuple):
@@ -77,14 +79,15 @@ class Rule:
             return [value for data in documents for value in search_json(self.jmespath, data)]
         return found
 
-    def matches(self, page: Page, scope: Scope) -> list[Match]:
-        """Every value in `scope`, with where it came from."""
-        return [
-            Match(value, text, source)
-            for source in self.select(page, scope)
-            for text in self._texts(source)
-            if (value := self.convert(page, text)) is not None
-        ]
+    def find(self, page: Page, scope: Scope) -> Iterator[Match]:
+        """Each value in `scope`, with where it came from."""
+        for source in self.select(page, scope):
+            for text in self._texts(source):
+                if (value := self.convert(page, text)) is not None:
+                    yield Match(value, text, source)
+
+    def matches(self, page: Page, scope: Scope, *, first: bool = False) -> list[Match]:
+        return list(islice(self.find(page, scope), 1 if first else None))
 
     def first(self, page: Page, scope: Scope) -> Any:
         """The first value in `scope`, or None."""
@@ -133,10 +136,17 @@ class Rule:
         return re.compile(self.regex or "")
 
     def __str__(self) -> str:
-        return " | ".join(f"{stage} {setting}" for stage, setting in self.to_json().items()) or "itself"
+        return (
+            " | ".join(f"{stage} {setting}" for stage, setting in self.to_json().items())
+            or "itself"
+        )
 
     def to_json(self) -> dict[str, str]:
-        return {k: v for k, v in asdict(self).items() if v is not None and (k, v) != ("type", "text")}
+        return {
+            each.name: value
+            for each in fields(self)
+            if (value := getattr(self, each.name)) != each.default
+        }
 
     @classmethod
     def from_json(cls, data: Any) -> "Rule":
@@ -163,8 +173,17 @@ class Rule:
 
 @lru_cache(maxsize=4096)
 def compile_xpath(query: str) -> Callable[..., Any]:
+    query = _HAS_CLASS.sub(_inline_has_class, query)
     namespaces = {prefix: uri for prefix, uri in _NAMESPACES.items() if f"{prefix}:" in query}
     return etree.XPath(query, namespaces=namespaces, regexp="re" in namespaces)
+
+
+def _inline_has_class(match: re.Match[str]) -> str:
+    """parsel's has-class() calls back into Python for each node; this is the same test in XPath."""
+    if not (name := match[1]):
+        return match[0]
+    spaced = 'concat(" ", normalize-space(@class), " ")'
+    return f'(contains(@class, "{name}") and contains({spaced}, " {name} "))'
 
 
 def search_json(path: str, data: Any) -> list[Any]:

@@ -1,0 +1,274 @@
+"""STALKER's landmarks between nodes: XPaths that find a value by its label or its column's header."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from scrapy_exsynth.pages.search import Spot
+from scrapy_exsynth.pages.text import Element, squeeze
+from scrapy_exsynth.pages.tree import Tree
+from scrapy_exsynth.rules.rule import Rule, table_headers
+from scrapy_exsynth.rules.selector import (
+    Predicate,
+    Step,
+    is_quotable,
+    literal,
+    xpath_attribute,
+    xpath_step,
+)
+from scrapy_exsynth.synthesis.priors import TELLING, mentions, name_cost
+
+_LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6"})
+_MAX_LABEL = 50
+_MAX_LEVELS = 5  # between a value and the element that also holds its label
+
+
+class Anchors(NamedTuple):
+    """`values` are the record's examples, squeezed: another field's value is no label."""
+
+    tree: Tree
+    scope: int
+    field: str
+    values: Collection[str]
+    spot: Spot
+    many: bool
+
+    def rules(self) -> Iterator[tuple[float, Rule]]:
+        tree, spot, node = self.tree, self.spot, self.spot.node
+        suffix = f"/{xpath_attribute(spot.attribute)}" if spot.attribute else ""
+        if spot.piece is not None:
+            found = [*self._beside_text(spot.piece), *self._in_text(spot)]
+        else:
+            found = [
+                *self._beside(node, tree.first_piece[node] - 1),
+                *(() if self.many else self._beside(node, tree.end_piece[node])),
+                *self._in_text(spot),
+                *self._below_header(node),
+            ]
+        yield from ((cost, Rule(xpath=xpath + suffix)) for cost, xpath in found)
+        if tree.tag[self.scope] == "tr" and node != self.scope and spot.piece is None:
+            cell = tree.branch(self.scope, node)
+            headers = {n: header for header, n in table_headers(tree.elements[self.scope]).items()}
+            if (header := headers.get(tree.place(cell).nth)) and self._has_headings():
+                for cost, path in self._descents(cell, node):
+                    yield 0.5 + cost, Rule(column=header, xpath=f"./*[$column]{path}{suffix}")
+
+    def _has_headings(self) -> bool:
+        """Whether the table's first row is a heading rather than a record."""
+        row = self.tree.elements[self.scope]
+        first = row.xpath("ancestor::table[1]/descendant::tr[1]")[0]
+        return first is not row and bool(
+            first.xpath("th or parent::thead") or not re.search(r"\d", _string(first))
+        )
+
+    def _label_cost(self, text: str, node: int) -> float | None:
+        """None if `text` can't be a label; high if only other pages can show that it is one."""
+        if not (
+            len(text) <= _MAX_LABEL
+            and is_quotable(text)
+            and re.search(r"[^\W\d]|[\xab\xbb\u203a>\u2192]", text)
+        ):
+            return None
+        if squeeze(text) in self.values:
+            return None
+        tree = self.tree
+        cost = 1.9
+        if text.rstrip("\xa0 ").endswith((":", "\uff1a")) or tree.tag[node] in (
+            "th",
+            "dt",
+            "label",
+        ):
+            cost = 0.7
+        elif mentions(text, self.field):
+            cost = 0.9
+        elif tree.tag[node] in _LABEL_TAGS | {"td"} or any(
+            "label" in name for name in tree.classes[node]
+        ):
+            cost = 1.4
+        return (
+            cost
+            + 1.2 * bool(re.search(r"\d", text) and cost > 1)
+            + 0.1 * max(len(text.split()) - 3, 0)
+        )
+
+    def _test(self, node: int) -> str:
+        return self._step(Step("child", self.tree.tag[node]))
+
+    def _step(self, step: Step) -> str:
+        return xpath_step(
+            step if is_quotable(step.tag) else Step(step.axis), namespaced=self.tree.namespaced
+        )
+
+    def _label(self, piece: int, around: int) -> tuple[float, str, Element] | None:
+        """An XPath for the child of `around` that holds a text, and that child (None: a text node)."""
+        tree = self.tree
+        text, owner, _ = tree.pieces[piece]
+        if owner == around:
+            label = _normalized(text)
+            cost = self._label_cost(label, owner)
+            start = "." if around == self.scope else f".//{self._test(around)}"
+            return (
+                None
+                if cost is None
+                else (cost + 0.2, f"{start}/text()[normalize-space()={literal(label)}]", None)
+            )
+        holder = tree.branch(around, owner)
+        if tree.end_piece[holder] - tree.first_piece[holder] > 3:
+            return None
+        label = _normalized(_string(tree.elements[holder]))
+        cost = self._label_cost(label, holder if tree.tag[holder] in _LABEL_TAGS else owner)
+        if cost is None:
+            return None
+        return (
+            cost,
+            f".//{self._test(holder)}[normalize-space()={literal(label)}]",
+            tree.elements[holder],
+        )
+
+    def _beside(self, node: int, piece: int) -> Iterator[tuple[float, str]]:
+        """From the text just before or just after an element, to that element."""
+        tree = self.tree
+        if not tree.first_piece[self.scope] <= piece < tree.end_piece[self.scope]:
+            return
+        around = tree.common_ancestor((node, tree.pieces[piece].owner))
+        if around == node or not (label := self._label(piece, around)):
+            return
+        cost, xpath, holder = label
+        branch = tree.branch(around, node)
+        forward = piece < tree.first_piece[node]
+        after = holder if holder is not None else tree.pieces[piece].after
+        while after is not None and not isinstance(after.tag, str):
+            after = after.getprevious()
+        position = 0 if after is None else tree.place(tree.number[after]).nth
+        distance = abs(tree.place(branch).nth - position) + (holder is None and not forward)
+        axis = "following-sibling" if forward else "preceding-sibling"
+        cost += 0.2 * distance + (0.0 if forward else 0.8)
+        step = f"/{axis}::*[{distance}][self::{self._test(branch)}]"
+        if self.many and branch == node:  # the entries are siblings, up to the next label
+            if holder is not None and holder.tag != tree.tag[node]:
+                test = self._test(tree.number[holder])
+                own = f"preceding-sibling::{test}[1]{xpath.partition(test)[2]}"
+                yield cost + 0.4, f"{xpath}/following-sibling::{self._test(node)}[{own}]"
+            return
+        if distance <= 3:
+            yield from (
+                (cost + more, xpath + step + path) for more, path in self._descents(branch, node)
+            )
+
+    def _beside_text(self, piece: int) -> Iterator[tuple[float, str]]:
+        """From the text just before a text node, to that text node."""
+        tree = self.tree
+        _, owner, after = tree.pieces[piece]
+        if piece == tree.first_piece[owner]:
+            for cost, xpath in self._beside(owner, piece - 1):
+                yield cost + 0.3, f"{xpath}/text()[normalize-space()][1]"
+        elif label := self._label(piece - 1, owner):
+            cost, xpath, holder = label
+            # Only a line break that the example also had may lie between them.
+            stop = "" if after is not holder else " or self::br"
+            yield (
+                cost + 0.3,
+                f"{xpath}/following-sibling::node()[not(self::comment())][normalize-space(){stop}][1][self::text()]",
+            )
+
+    def _in_text(self, spot: Spot) -> Iterator[tuple[float, str]]:
+        """By the words before the value in its own text; a link, by the words on it."""
+        test = self._test(spot.node)
+        if spot.attribute:
+            label = (
+                _normalized(_string(self.tree.elements[spot.node]))
+                if self.tree.end[spot.node] - spot.node < 6
+                else ""
+            )
+            if (cost := self._label_cost(label, spot.node)) is not None:
+                yield cost - 0.3, f".//{test}[normalize-space()={literal(label)}]"
+            return
+        subject = f"descendant-or-self::{test}" + ("" if spot.piece is None else "/text()")
+        words = re.search(r"[^\W\d][^\d,;|()]{0,40}$", spot.text[: spot.start].rstrip())
+        if words and (cost := self._label_cost(label := words[0].strip(), spot.node)) is not None:
+            raw = (
+                self.tree.pieces[spot.piece].text
+                if spot.piece is not None
+                else _string(self.tree.elements[spot.node])
+            )
+            if _normalized(raw).startswith(label):
+                yield cost, f"{subject}[starts-with(normalize-space(), {literal(label)})]"
+            else:
+                label = max(label.split()[-2:], key=len)
+                leaf = (
+                    ""
+                    if spot.piece is not None
+                    else f"[not(.//{test}[contains(., {literal(label)})])]"
+                )
+                yield cost + 0.6, f"{subject}[contains(., {literal(label)})]{leaf}"
+        unit = re.match(r" ?([^\W\d]{2,20})", spot.text[spot.stop :])
+        if unit and spot.value[-1:].isdigit():
+            own = f"contains(., {literal(unit[1])})"
+            yield (
+                1.7 - 0.6 * mentions(unit[1], self.field),
+                subject + (f"[text()[{own}]]" if spot.piece is None else f"[{own}]"),
+            )
+
+    def _below_header(self, node: int) -> Iterator[tuple[float, str]]:
+        """A cell in the row below its header, in a table that is not the list of records."""
+        tree = self.tree
+        cell = next(
+            (
+                n
+                for n in [node, *tree.ancestors(node, self.scope)][:_MAX_LEVELS]
+                if tree.tag[n] == "td"
+            ),
+            None,
+        )
+        if cell is None or tree.parent[cell] <= self.scope:
+            return
+        row = tree.elements[tree.parent[cell]]
+        heads = row.xpath("ancestor::table[1]/descendant::tr[position() < 3]")
+        cells = heads[0].xpath("*") if heads[1:] == [row] else []
+        if len(cells) == len(row.xpath("*")) > 1 and cells[-1].tag == "th":
+            label = _normalized(_string(cells[tree.place(cell).nth - 1]))
+            if (cost := self._label_cost(label, tree.number[cells[-1]])) is not None:
+                header = f"descendant::tr[1]/th[normalize-space()={literal(label)}]"
+                xpath = f".//table[{header}]/descendant::tr[2]/*[count(ancestor::table[1]/{header}/preceding-sibling::*) + 1]"
+                yield from (
+                    (cost + 0.5 + more, xpath + path) for more, path in self._descents(cell, node)
+                )
+
+    def _descents(self, top: int, node: int) -> Iterator[tuple[float, str]]:
+        """Ways from an element down to the value in it."""
+        tree = self.tree
+        if top == node or not (
+            self.many
+            or self.spot.attribute
+            or self.spot.piece is not None
+            or tree.shows_more(top, node)
+        ):
+            yield 0.0, ""
+            return
+        step = Step("descendant", tree.tag[node])
+        for name in [
+            name for name in tree.classes[node] if name_cost(name) < TELLING and name.isprintable()
+        ][:1]:
+            yield 0.3, "/" + self._step(step.where(Predicate("class", name)))
+        yield 0.4, "/" + self._step(step)
+        chain = [node, *tree.ancestors(node, top)][-2::-1]
+        if len(chain) <= _MAX_LEVELS and not self.many:
+            steps = (
+                Step(
+                    "child",
+                    tree.tag[n],
+                    (Predicate("nth_of_type", value=tree.place(n).nth_of_type),),
+                )
+                for n in chain
+            )
+            yield 0.4 + 0.2 * len(chain), "".join("/" + self._step(each) for each in steps)
+
+
+def _string(element: Element) -> str:
+    text: str = element.xpath("string()")
+    return text
+
+
+def _normalized(text: str) -> str:
+    """As XPath's normalize-space, which keeps no-break spaces."""
+    return re.sub(r"[ \t\r\n]+", " ", text).strip(" ")

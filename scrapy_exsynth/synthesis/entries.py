@@ -1,0 +1,238 @@
+"""Rules that might read a multi-valued field: the example entries, and the others like them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from scrapy_exsynth.pages.search import Search, Spot
+from scrapy_exsynth.pages.text import squeeze
+from scrapy_exsynth.pages.tree import Tree
+from scrapy_exsynth.rules.rule import Rule
+from scrapy_exsynth.rules.selector import to_rule, to_xpath
+from scrapy_exsynth.synthesis.alignment import Likeness
+from scrapy_exsynth.synthesis.anchors import Anchors
+from scrapy_exsynth.synthesis.bottom_up import Target
+from scrapy_exsynth.synthesis.candidates import Brief, likeliest, merged, patterns_for, rules_for
+from scrapy_exsynth.synthesis.hybrid import Goal, synthesise_paths
+from scrapy_exsynth.synthesis.locate import Found, locate, plain
+from scrapy_exsynth.synthesis.views import Candidate, View
+
+_SEPARATOR = re.compile(r" ?([,;|/>\xb7\u2022\u3001\uff0c]) ?")
+
+
+def entry_candidates(views: Sequence[View], brief: Brief) -> Iterator[Candidate]:
+    """The view with most entries proposes; the others only have to be satisfied."""
+    view, *rest = sorted(views, key=lambda each: -len(each.label))
+    for found in _rows(view, brief.breadth):
+        spots = [each.spot for each in found]
+        cost = sum(each.cost for each in found) / len(found)
+        reading = merged([each.reading for each in found])
+        rules = [
+            *_split_text(view, spots, reading, brief),
+            *_text_nodes(view, spots, reading, brief),
+        ]
+        if len({spot.node for spot in spots}) == len(spots):
+            rules += _elements(view, rest, spots, reading, brief)
+        yield from (Candidate(cost + more, rule, spots[0]) for more, rule in rules)
+
+
+def _rows(view: View, breadth: int) -> Iterator[list[Found]]:
+    """One occurrence for each entry: a beam over their product, kept uniform and in order."""
+    tree = view.page.tree
+    places = [locate(view.page, label, view.node) for label in view.label]
+    if not all(places):
+        return
+    for first in likeliest(tree, places[0], breadth):
+        row = [first]
+        for options in places[1:]:
+            taken = [each.spot for each in row]
+            free = [
+                each
+                for each in options
+                if each.spot not in taken and each.spot.attribute == first.spot.attribute
+            ]
+            if not free:
+                break
+            row.append(
+                min(free, key=lambda each: each.cost + _distance(tree, taken[-1], each.spot))
+            )
+        else:
+            yield row
+
+
+def _distance(tree: Tree, a: Spot, b: Spot) -> float:
+    around = tree.common_ancestor((a.node, b.node))
+    levels = len(list(tree.ancestors(a.node, around)))
+    return (
+        0.3 * levels
+        + (tree.path[a.node] != tree.path[b.node])
+        + 0.5 * ((b.node, b.start) < (a.node, a.start))
+    )
+
+
+def _elements(
+    view: View, rest: Sequence[View], spots: list[Spot], reading: Rule, brief: Brief
+) -> Iterator[tuple[float, Rule]]:
+    tree, search, attribute = view.page.tree, Search.of(view.page), spots[0].attribute
+    for extra, nodes in _levels(tree, view.node, spots):
+        wide = (
+            spots
+            if attribute
+            else [search.widen(spot, node) for spot, node in zip(spots, nodes, strict=True)]
+        )
+        goal = _goal(view, nodes, attribute, brief)
+        queries = [
+            (program.cost, to_rule(program.paths, attribute, namespaced=tree.namespaced))
+            for program in synthesise_paths([goal], brief.name, keep=brief.breadth + 2 * bool(rest))
+        ]
+        for cost, rule in Anchors(
+            tree, view.node, brief.name, brief.values, wide[0], many=True
+        ).rules():
+            selected = [
+                each if attribute is None else each.getparent()
+                for each in rule.select(view.page, view.scope)
+            ]
+            queries.append((cost + goal.loss([tree.number[each] for each in selected]), rule))
+        for more, pattern in patterns_for(wide, reading)[:2]:
+            for cost, query in queries:
+                rule = replace(
+                    reading, css=query.css, xpath=query.xpath, column=query.column, regex=pattern
+                )
+                yield extra + cost + more + 0.5 * (pattern is not None and spots[0].is_whole), rule
+
+
+def _levels(tree: Tree, scope: int, spots: Sequence[Spot]) -> Iterator[tuple[float, list[int]]]:
+    """The entries' own elements, and the wrappers around them."""
+    nodes = [spot.node for spot in spots]
+    yield 0.0, nodes
+    if spots[0].attribute:
+        return
+    chains = []
+    for node in nodes:
+        chain = [node]
+        while tree.parent[chain[-1]] > scope and not tree.shows_more(tree.parent[chain[-1]], node):
+            chain.append(tree.parent[chain[-1]])
+        chains.append(chain)
+    for level, model in enumerate(chains[0]):
+        alike = [
+            next((n for n in chain if tree.path[n] == tree.path[model]), None) for chain in chains
+        ]
+        outer = [node for node in alike if node is not None]
+        if len(outer) == len(nodes) and outer != nodes:
+            yield 0.1 * level - 0.3 * (tree.tag[model] == "li"), outer
+
+
+def _goal(view: View, nodes: Sequence[int], attribute: str | None, brief: Brief) -> Goal:
+    """Wanted: the entries' like. Examples usually come first, so what precedes them is suspect."""
+    tree = view.page.tree
+    likeness = Likeness(tree, nodes)
+    own = {squeeze(str(plain(label))) for label in view.label}
+    others = brief.values
+    around = tree.parent[min(nodes)] if len(nodes) == 1 else tree.common_ancestor(nodes)
+
+    def is_blank(node: int) -> bool:
+        return (
+            not tree.attributes[node].get(attribute)
+            if attribute
+            else tree.first_piece[node] == tree.end_piece[node]
+        )
+
+    def is_foreign(node: int) -> bool:
+        """Whether it shows another field's example."""
+        text = squeeze(tree.attributes[node].get(attribute, "") if attribute else tree.text(node))
+        return text in others and text not in own
+
+    alike = [
+        n
+        for n in likeness.pool(view.node)
+        if likeness.context(n) >= 0.75 and likeness.own(n) >= 0.6 and not is_blank(n)
+    ]
+    foreign = [node for node in alike[:200] if is_foreign(node)]
+    # Another list of the same make is another field if it comes first, or holds another's example.
+    barred = {tree.parent[node] for node in foreign}.difference(tree.parent[node] for node in nodes)
+    earlier = any(node < min(nodes) and not tree.contains(around, node) for node in alike)
+    wanted = {
+        node
+        for node in alike
+        if node not in foreign
+        and tree.parent[node] not in barred
+        and (
+            tree.contains(around, node) or not (earlier or barred) and _is_named(tree, node, around)
+        )
+    }.union(nodes)
+
+    def harm(node: int) -> float:
+        if is_blank(node):
+            return 0.0
+        if (
+            node > max(nodes)
+            and tree.parent[node] == around
+            and tree.tag[node] == tree.tag[nodes[0]]
+        ):
+            return 0.2
+        return 1.0
+
+    return Goal(Target(tree, view.node, sorted(nodes)), wanted, harm)
+
+
+def _is_named(tree: Tree, node: int, around: int) -> bool:
+    """Whether more than their tags suggests that a node continues the list in `around`."""
+    meeting = tree.common_ancestor((node, around))
+    line = [node, *tree.ancestors(node, meeting)]
+    return len(line) <= 3 or any(tree.classes[each] for each in line[:-1])
+
+
+def _text_nodes(
+    view: View, spots: list[Spot], reading: Rule, brief: Brief
+) -> Iterator[tuple[float, Rule]]:
+    """Entries that are the lines of one element."""
+    tree, first = view.page.tree, spots[0]
+    if any(spot.piece is None for spot in spots) or len({spot.piece for spot in spots}) < len(
+        spots
+    ):
+        return
+    nodes = sorted({spot.node for spot in spots})
+    if len(nodes) == 1 and len(spots) > 1:
+        goal = Goal(Target(tree, view.node, nodes), {first.node}, lambda node: 1.5)
+    else:
+        goal = _goal(view, nodes, None, brief)
+    for program in synthesise_paths([goal], brief.name, keep=brief.breadth):
+        xpath = " | ".join(
+            f"{to_xpath(path, namespaced=tree.namespaced)}/text()" for path in program.paths
+        )
+        for more, pattern in patterns_for(spots, reading)[:2]:
+            yield program.cost + more, replace(reading, xpath=xpath, regex=pattern)
+
+
+def _split_text(
+    view: View, spots: list[Spot], reading: Rule, brief: Brief
+) -> Iterator[tuple[float, Rule]]:
+    """Entries that are the parts of one text, between separators."""
+    first = spots[0]
+    if len({(spot.node, spot.piece) for spot in spots}) == 1 and (span := separated(spots)):
+        separator, whole = span
+        for cost, rule in rules_for([view], [whole], Rule(), brief):
+            typed = replace(
+                reading, css=rule.css, xpath=rule.xpath, column=rule.column, regex=rule.regex
+            )
+            yield (
+                cost - 0.8 * (whole.is_whole and not first.is_whole),
+                replace(typed, split=separator),
+            )
+
+
+def separated(spots: Sequence[Spot]) -> tuple[str, Spot] | None:
+    """The separator between spots in one text, and the stretch of text that it divides."""
+    ordered = sorted(spots, key=lambda spot: spot.start)
+    first, text = ordered[0], ordered[0].text
+    gaps = [text[a.stop : b.start] for a, b in pairwise(ordered)] or [text[first.stop :]]
+    mark = _SEPARATOR.match(gaps[0])
+    separator = mark[1] if mark else " " if gaps[0] == " " else None
+    if separator is None:
+        return None
+    before = text[: first.start]
+    label = before.rfind(": ")
+    start = label + 2 if label >= 0 else 0 if before.rstrip().endswith(separator) else first.start
+    stop = len(text) - (text.endswith(".") and ordered[-1].stop < len(text))
+    return separator, first._replace(start=start, stop=stop)

@@ -1,0 +1,233 @@
+"""Learning one field: propose rules, keep those that give the examples, and rank them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from scrapy_exsynth.errors import LearningError
+from scrapy_exsynth.pages.embedded import documents
+from scrapy_exsynth.rules.dates import ORDERS
+from scrapy_exsynth.rules.layout import Field
+from scrapy_exsynth.rules.rule import DATE_TYPES, NUMBER_TYPES, Rule
+from scrapy_exsynth.synthesis.candidates import Brief, merged, outside_candidates, value_candidates
+from scrapy_exsynth.synthesis.entries import entry_candidates
+from scrapy_exsynth.synthesis.explain import why_unlearned
+from scrapy_exsynth.synthesis.json_paths import json_candidates
+from scrapy_exsynth.synthesis.lesson import ABSENT
+from scrapy_exsynth.synthesis.locate import locate, same, spellings
+from scrapy_exsynth.synthesis.ranking import SURE, Ranked, rank, read
+from scrapy_exsynth.synthesis.views import Candidate, View, scalars
+
+_SPARES = 3
+
+
+def learn_field(
+    name: str,
+    views: Sequence[View],
+    others: Sequence[View],
+    record: Sequence[Any],
+    pin: Rule | None,
+) -> Field:
+    """`views` are labelled with the field's value or ABSENT. Raises LearningError."""
+    shown = [view for view in views if view.label is not ABSENT]
+    many = isinstance(shown[0].label, list)
+    breadth = 6 if others or len(views) > len(shown) else 1
+    brief = Brief(name, record, breadth)
+    if pin and (pinned := _pinned(pin, views, shown)):
+        return Field((pinned,), many)
+    options = _distinct(_candidates(shown[:3], brief))
+    perfect = _perfect(options, views, shown[0].is_page, bool(others))
+    if perfect:
+        ranked = rank(perfect, shown[:3], others, many=many)
+        rules = _with_fallback(ranked)
+        return Field(tuple(_settled(rule, others) for rule in rules), many, _spares(ranked, rules))
+    brief = brief._replace(breadth=6)
+    return Field(
+        tuple(_settled(rule, others) for rule in _cover(views, others, brief, options)), many
+    )
+
+
+def _candidates(shown: Sequence[View], brief: Brief) -> Iterator[Candidate]:
+    view = shown[0]
+    visible = False
+    if not any(each.is_json for each in shown):
+        many = isinstance(view.label, list)
+        places = [locate(view.page, label, view.node) for label in scalars(view.label)]
+        visible = all(found and found[0].cost < 1.6 for found in places)
+        yield from (entry_candidates if many else value_candidates)(shown, brief)
+        if not (many or view.is_page or places[0]):
+            yield from outside_candidates(view, brief)
+    if (
+        view.is_json
+        or not visible
+        or (view.is_page and documents(view.page, linked_data_only=True))
+    ):
+        longest = max(shown, key=lambda each: len(list(scalars(each.label))))
+        yield from json_candidates(longest, brief, thorough=not visible)
+
+
+def _distinct(candidates: Iterator[Candidate]) -> list[Candidate]:
+    cheapest: dict[Rule, Candidate] = {}
+    for candidate in sorted(candidates, key=lambda each: each.cost):
+        cheapest.setdefault(candidate.rule, candidate)
+    return list(cheapest.values())
+
+
+def _perfect(
+    options: Sequence[Candidate], views: Sequence[View], whole_page: bool, evidence: bool
+) -> list[Candidate]:
+    """The cheapest rules that give every example: a few from each place, of each kind."""
+    quota, kinds, chosen = 5 if evidence else 1, [], []
+    for candidate in options:
+        rule = candidate.rule
+        kind = (
+            candidate.origin,
+            rule.regex is None,
+            "normalize-space()=" in (rule.xpath or "") or bool(rule.column),
+        )
+        if kinds.count(kind) < quota and (faults := _faults(rule, views)) is not None:
+            kinds.append(kind)
+            chosen.append(candidate._replace(cost=candidate.cost + faults))
+            if len(chosen) == (48 if whole_page else 20):
+                break
+    return chosen
+
+
+def _faults(rule: Rule, views: Sequence[View]) -> float | None:
+    """None unless the rule gives every label. Entries ahead of the examples cost a little."""
+    total = 0.0
+    for view in views:
+        if view.label is ABSENT:
+            if read(rule, view, 1):
+                return None
+        elif isinstance(view.label, list):
+            values = [match.value for match in read(rule, view)]
+            at = [
+                next((n for n, value in enumerate(values) if same(view.page, label, value)), None)
+                for label in view.label
+            ]
+            if None in at:
+                return None
+            total += 0.5 * (max(n or 0 for n in at) >= len(at))
+        elif not any(same(view.page, view.label, match.value) for match in read(rule, view, 1)):
+            return None
+    return total
+
+
+def _cover(
+    views: Sequence[View], others: Sequence[View], brief: Brief, options: list[Candidate]
+) -> list[Rule]:
+    """Sequential covering: each disjunct gives some of the remaining examples, and no wrong value."""
+    rules: list[Rule] = []
+    left = list(views)
+    shown = [view for view in views if view.label is not ABSENT]
+    for view in shown[:8]:
+        options += _candidates([view], brief)
+    options = _distinct(iter(options))
+    while shown := [view for view in left if view.label is not ABSENT]:
+        reach = {}
+        for candidate in options:
+            right = [
+                n
+                for n, view in enumerate(left)
+                if view.label is not ABSENT and _faults(candidate.rule, [view]) is not None
+            ]
+            if right and not any(
+                read(candidate.rule, view, 1) for n, view in enumerate(left) if n not in right
+            ):
+                reach[candidate] = right
+        if not reach:
+            raise LearningError(why_unlearned(shown))
+        most = max(map(len, reach.values()))
+        widest = list(islice((each for each, right in reach.items() if len(right) == most), 40))
+        best = rank(widest, shown, others, many=isinstance(shown[0].label, list))[0].candidate
+        rules.append(best.rule)
+        left = [view for n, view in enumerate(left) if n not in reach[best]]
+        others = [view for view in others if not read(best.rule, view, 1)]
+    return rules
+
+
+def _with_fallback(ranked: Sequence[Ranked]) -> list[Rule]:
+    """The best rule and, for scopes where it is empty, rivals that never contradict it."""
+    rules, values = [ranked[0].candidate.rule], list(ranked[0].values)
+    for rival in ranked[1:]:
+        gained = [
+            rival.support[n]
+            for n, value in enumerate(values)
+            if value is None and rival.values[n] is not None
+        ]
+        if gained and min(gained) >= SURE and _agree(values, rival.values) and len(rules) < 3:
+            rules.append(rival.candidate.rule)
+            values = [
+                theirs if ours is None else ours
+                for ours, theirs in zip(values, rival.values, strict=True)
+            ]
+    return rules
+
+
+def _agree(ours: Sequence[Any], theirs: Sequence[Any]) -> bool:
+    return all(a is None or b is None or a == b for a, b in zip(ours, theirs, strict=True))
+
+
+def _spares(ranked: Sequence[Ranked], rules: Sequence[Rule]) -> tuple[Rule, ...]:
+    """Rivals that rest on other evidence. Metadata comes first: it is what outlives a redesign."""
+    best = ranked[0]
+    seen = {_grounds(best.candidate)}
+    spares = []
+    for rival in ranked[1:]:
+        grounds = _grounds(rival.candidate)
+        lively = not rival.values or any(value is not None for value in rival.values)
+        if (
+            grounds not in seen
+            and lively
+            and rival.candidate.rule not in rules
+            and _agree(best.values, rival.values)
+        ):
+            seen.add(grounds)
+            spares.append(rival.candidate.rule)
+    metadata = [rule for rule in spares if rule.jmespath or (rule.css or "").startswith("meta")]
+    return tuple(dict.fromkeys(metadata[:2] + spares))[:_SPARES]
+
+
+def _grounds(candidate: Candidate) -> object:
+    rule = candidate.rule
+    return candidate.origin, "normalize-space()=" in (rule.xpath or "") or bool(rule.column)
+
+
+def _settled(rule: Rule, others: Sequence[View]) -> Rule:
+    """Let other scopes settle a decimal point or a day-month order that the examples left open."""
+    if rule.type in NUMBER_TYPES and rule.point is None:
+        options = [replace(rule, point=point) for point in ".,"]
+    elif rule.type in DATE_TYPES and rule.order is None:
+        options = [replace(rule, order=order) for order in ORDERS[:2]]
+    else:
+        return rule
+    counts = [sum(len(read(option, view, 20)) for view in others) for option in options]
+    return rule if counts[0] == counts[1] else options[counts.index(max(counts))]
+
+
+def _pinned(pin: Rule, views: Sequence[View], shown: Sequence[View]) -> Rule | None:
+    """The user's selector, reading the examples' type; None if it does not give the examples."""
+    label = next(scalars(shown[0].label))
+    if isinstance(label, str):
+        readings = [Rule(type="url")] * any(
+            f.spot.is_link for f in locate(shown[0].page, label, shown[0].node)[:1]
+        ) + [Rule()]
+    else:
+        found = [
+            r
+            for view in shown
+            for m in read(pin, view, 5)
+            for value in scalars(view.label)
+            for *_, r in spellings(m.text, value)
+        ]
+        readings = [merged(found)]
+    return next(
+        (
+            rule
+            for reading in readings
+            if _faults(rule := merged([pin, reading]), views) is not None
+        ),
+        None,
+    )

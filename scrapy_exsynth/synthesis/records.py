@@ -1,0 +1,166 @@
+"""The rule that finds a list's records: the examples' alignment group, less its look-alikes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from scrapy_exsynth.errors import UnclearValueError
+from scrapy_exsynth.pages.traits import in_margin, shape_likeness, shape_of
+from scrapy_exsynth.rules.layout import Field, Layout
+from scrapy_exsynth.rules.rule import Rule
+from scrapy_exsynth.rules.selector import POSITIONS, to_rule
+from scrapy_exsynth.synthesis.alignment import Likeness
+from scrapy_exsynth.synthesis.bottom_up import Target
+from scrapy_exsynth.synthesis.hybrid import Goal, Program, synthesise_paths
+from scrapy_exsynth.synthesis.views import View
+
+_JUDGED = 150  # past so many records of one make, the rest of that make go unread
+
+
+class Fit:
+    """How well a scope's values match the example records', from 0 to 1; None if it has none."""
+
+    def __init__(self, layout: Layout, examples: Sequence[View], sample: Sequence[View]) -> None:
+        self.fields = layout.fields
+        models = [self._texts(view) for view in examples[:5]]
+        rows = [self._texts(view) for view in sample[:12]]
+        self.shapes = {
+            name: {shape_of(row[name]) for row in models if name in row} for name in self.fields
+        }
+        # A field counts for as much as it is usual.
+        self.weights = {
+            name: (sum(name in row for row in models + rows) / len(models + rows)) ** 2
+            for name in self.fields
+        }
+
+    def _texts(self, view: View) -> dict[str, str]:
+        texts = {}
+        for name, field in self.fields.items():
+            try:
+                if isinstance(field, Field):
+                    texts |= {
+                        name: match.text
+                        for match in field.matches(view.page, view.scope, first=True)
+                    }
+                elif field.read(view.page, view.scope):
+                    texts[name] = "nested"
+            except UnclearValueError:
+                continue
+        return texts
+
+    def __call__(self, view: View) -> float | None:
+        texts = self._texts(view)
+        if not texts:
+            return None
+        total = sum(
+            self.weights[name]
+            * min(
+                max((shape_likeness(shape_of(text), each) for each in self.shapes[name]), default=0)
+                / 0.65,
+                1,
+            )
+            for name, text in texts.items()
+        )
+        return total / (sum(self.weights.values()) or 1)
+
+
+def group_goal(view: View, seeds: Sequence[int], kin: Sequence[int]) -> Goal:
+    """By structure alone, for when no field has been learned yet."""
+    tree = view.page.tree
+    return Goal(
+        Target(tree, view.node, sorted(seeds)),
+        set(kin),
+        lambda node: _overlaps(view, seeds, node) or 1.0,
+    )
+
+
+def _overlaps(view: View, seeds: Sequence[int], node: int) -> float:
+    tree = view.page.tree
+    return math.inf if any(tree.contains(node, seed) for seed in seeds) else 0.0
+
+
+def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
+    """By structure and by values. A node that gives no value gives no record, so it is harmless."""
+    tree, seeds = view.page.tree, likeness.seeds
+    aside = in_margin(tree.elements[seeds[0]])
+    fits: dict[int, float | None] = {}
+
+    def fit_of(node: int) -> float | None:
+        if node not in fits:
+            fits[node] = fit(View(view.page, tree.elements[node]))
+        return fits[node]
+
+    def is_record(node: int) -> bool:
+        context, own, content = likeness.context(node), likeness.own(node), likeness.content(node)
+        if len(wanted) > _JUDGED and min(context, own, content) > 0.9:
+            return True
+        if own + content < 0.8 or (value := fit_of(node)) is None:
+            return False
+        if context >= 0.6:
+            return value + 0.5 * own + 0.7 * content >= 1.3 and value > 0.3
+        return (
+            own >= 0.6
+            and content >= 0.7
+            and value >= 0.7
+            and (aside or not in_margin(tree.elements[node]))
+        )
+
+    wanted = set(seeds)
+    reach = 0
+    for node in likeness.pool(view.node):
+        if node in wanted or (
+            node >= reach and not _overlaps(view, seeds, node) and is_record(node)
+        ):
+            wanted.add(node)
+            reach = tree.end[node]
+    # A wrapper of the same make as the records inside it is not a record itself.
+    return Goal(
+        Target(tree, view.node, seeds),
+        wanted,
+        lambda node: _overlaps(view, seeds, node) or (0.01 if fit_of(node) is None else 1.0),
+    )
+
+
+def records_rules(goals: Sequence[Goal], cut: str | None, keep: int) -> list[tuple[float, Rule]]:
+    namespaced = goals[0].target.tree.namespaced
+    programs = synthesise_paths(goals, keep=keep, anchored=goals[0].target.scope == 0)
+    return [
+        (
+            program.cost,
+            replace(
+                to_rule(program.paths, namespaced=namespaced, css=not _counts(program)), cut=cut
+            ),
+        )
+        for program in programs
+    ]
+
+
+def _counts(program: Program) -> bool:
+    """Whether CSS would count the siblings of every record, which takes quadratic time."""
+    predicates = (each for path in program.paths for each in path[-1].predicates)
+    return any(
+        (each.value if each.kind == "not" else each).kind in POSITIONS for each in predicates
+    )
+
+
+def best_records_rule(
+    rules: Sequence[tuple[float, Rule]], others: Sequence[View], fit: Fit
+) -> Rule:
+    """Other scopes choose: for the rule that finds most records that fit, and least else."""
+    scores = dict.fromkeys((rule for _, rule in rules), 0.0)
+    for view in others if len(rules) > 1 else ():
+        worth: dict[object, float] = {}
+        totals = {}
+        for rule in scores:
+            scopes = rule.select(view.page, view.scope)[:_JUDGED]
+            for scope in scopes:
+                if scope not in worth:
+                    value = fit(View(view.page, scope))
+                    worth[scope] = (
+                        0 if value is None else 1 if value >= 0.6 and not in_margin(scope) else -1
+                    )
+            totals[rule] = sum(worth[scope] for scope in scopes)
+        best = max(totals.values())
+        for rule, total in totals.items():
+            scores[rule] += (total < best) * (1.5 + 4 * min((best - total) / max(best, 1), 1))
+    return min(rules, key=lambda each: each[0] + scores[each[1]] / math.sqrt(len(others) or 1))[1]
