@@ -1,11 +1,12 @@
 """What the user declared for one site and item."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from scrapy_exsynth.rules.rule import Rule
+from scrapy_exsynth.synthesis.lesson import ABSENT
 
 
 class Sample(NamedTuple):
@@ -14,6 +15,20 @@ class Sample(NamedTuple):
     url: str | None
     records: Sequence[Mapping[str, Any]]
     many: bool | None = None
+
+    def texts(self, path: str) -> list[str]:
+        """The example values of a field, such as "price" or "branches.city"."""
+        labels: list[Any] = list(self.records)
+        for name in filter(None, path.split(".")):
+            labels = list(
+                _flat([label.get(name) for label in labels if isinstance(label, Mapping)])
+            )
+        return [text for label in labels if label not in (None, ABSENT) and (text := str(label))]
+
+
+def _flat(labels: Sequence[Any]) -> Iterator[Any]:
+    for label in labels:
+        yield from _flat(label) if isinstance(label, list | tuple) else [label]
 
 
 @dataclass(frozen=True)
@@ -33,5 +48,7 @@ class Declared:
             for sample in self.samples
             if not sample.records or any(name in record for record in sample.records)
         ]
-        pins = sorted((path, str(pin)) for path, pin in self.pins.items() if path.partition(".")[0] == name)
+        pins = sorted(
+            (path, str(pin)) for path, pin in self.pins.items() if path.partition(".")[0] == name
+        )
         return hashlib.sha256(repr((labels, pins)).encode()).hexdigest()[:12]

@@ -1,13 +1,30 @@
 """The rules and the memory of one site and item."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+from scrapy_exsynth.errors import LimitError
 from scrapy_exsynth.healing.declared import Declared
+from scrapy_exsynth.healing.inquiry import Inquiry
+from scrapy_exsynth.healing.ledger import Ledger
+from scrapy_exsynth.healing.memory import Memory, without_password
 from scrapy_exsynth.healing.outcome import Failure, Health, Outcome, Reading, Repair
+from scrapy_exsynth.healing.reader import Reader
+from scrapy_exsynth.healing.rulebook import Rulebook
+from scrapy_exsynth.healing.schooling import Schooling
+from scrapy_exsynth.healing.sheet import leaves, top
+from scrapy_exsynth.healing.symptoms import EMPTY, MISSING, PAGE, Exam
+from scrapy_exsynth.healing.triage import is_redesigned
+from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.pages.page import Page
-from scrapy_exsynth.rules.layout import Layout, extract_best
+from scrapy_exsynth.rules.layout import Layout
 from scrapy_exsynth.synthesis.lesson import Lesson
+
+_WITNESSES = 3  # for one doubt
+_MAX_WITNESSES = 9  # in one crawl
+_LONG_GAP = 12  # pages without a usual field, after which a page that had it is asked again
+_UNCONFIRMED = "the rules are not confirmed yet"
 
 
 class Site:
@@ -15,87 +32,245 @@ class Site:
 
     def __init__(self, declared: Declared | None = None) -> None:
         self.declared = declared or Declared()
-        self.history: list[Repair] = []  # oldest first
-        self.revision = 0  # grows whenever `rules_json` changes
-        self._layouts: list[Layout] = []
-        self._taught: dict[str, str] = {}
-        self._urls: list[str] = []
+        self._ledger = Ledger()
+        self._asked: set[str] = set()
+        self._start(Rulebook(), Memory())
+
+    def _start(self, book: Rulebook, memory: Memory) -> None:
+        self._book, self._memory = book, memory
+        self._used_to_work = bool(book.layouts)
+        memory.crawls += 1
+        self._reader = Reader(book, memory, self._ledger)
+        urls = [
+            without_password(sample.url)
+            for sample in self.declared.samples
+            if sample.url and sample.records
+        ]
+        self._reader.example_urls = urls
+        self._inquiry = Inquiry(self._reader, self.declared)
+        self._schooling = Schooling(self._reader, self.declared)
+        self._schooling.drop_undeclared()
 
     @classmethod
-    def load(cls, rules: Mapping[str, Any], memory: Mapping[str, Any] | None = None, declared: Declared | None = None) -> "Site":
+    def load(
+        cls,
+        rules: Mapping[str, Any],
+        memory: Mapping[str, Any] | None = None,
+        declared: Declared | None = None,
+    ) -> "Site":
         """Raises ValueError if either is malformed. Rules work without their memory."""
         site = cls(declared)
-        try:
-            site._layouts = [Layout.from_json(layout) for layout in rules["layouts"]]
-            site._taught = dict(rules["examples"])
-            site.history = [Repair.from_json(repair) for repair in rules["history"]]
-            site._urls = list((memory or {}).get("urls", ()))
-        except (LookupError, TypeError, AttributeError) as error:
-            raise ValueError(f"malformed rules or memory: {error!r}") from error
+        with _as_value_error():
+            site._start(Rulebook.from_json(rules), Memory.from_json(memory) if memory else Memory())
         return site
 
+    def adopt(self, rules: Mapping[str, Any], memory: Mapping[str, Any] | None = None) -> None:
+        """Take up another worker's rules in mid-crawl. Raises ValueError if they are malformed."""
+        with _as_value_error():
+            book = Rulebook.from_json(rules)
+            theirs = Memory.from_json(memory) if memory else self._memory
+        news = {n for n, layout in book.layouts.items() if self._book.layouts.get(n) != layout}
+        probation = self._reader.on_probation | (news if book.history else set())
+        theirs.crawls = max(theirs.crawls, self._memory.crawls) - 1
+        for number in news:
+            theirs.survey(number).used = theirs.crawls + 1
+        book.revision = self.revision
+        self._start(book, theirs)
+        self._reader.on_probation = probation
+
     def rules_json(self) -> dict[str, Any]:
-        return {
-            "layouts": [layout.to_json() for layout in self._layouts],
-            "examples": self._taught,
-            "history": [repair.to_json() for repair in self.history],
-        }
+        return self._book.to_json()
 
     def memory_json(self) -> dict[str, Any]:
-        return {"urls": self._urls}
+        return self._memory.to_json()
 
     def fork(self) -> "Site":
-        """A site for another host, which starts from these rules."""
-        return Site.load(self.rules_json(), None, self.declared)
+        """A site for another host, which starts from these rules and from what is known of the fields."""
+        rules = self.rules_json() | {"history": [], "undo": []}
+        return Site.load(rules, self.memory_json() | {"pages": [], "problems": {}}, self.declared)
+
+    @property
+    def revision(self) -> int:
+        """Grows whenever `rules_json` changes."""
+        return self._book.revision
+
+    @property
+    def history(self) -> list[Repair]:
+        """The oldest first."""
+        return self._book.history
 
     @property
     def layouts(self) -> list[Layout]:
-        """The newest first."""
-        return self._layouts
+        """The one that was last in use first."""
+        return [self._book.layouts[number] for number in self._reader.order]
 
     @property
     def untaught(self) -> list[str]:
         """The declared fields that are new or edited, or that could not be learned last time."""
-        return [name for name, mark in self.declared.fingerprints().items() if self._taught.get(name) != mark]
+        return self._schooling.untaught
 
     def teach(self, lessons: Sequence[Lesson], unlabelled: Sequence[Page] = ()) -> Outcome:
         """Learn the untaught fields. Heavy. Pass `unlabelled` pages to `read` afterwards."""
-        from scrapy_exsynth.synthesis.synthesiser import synthesise
-
-        learned = synthesise(lessons, unlabelled, pins=self.declared.pins)
-        self._layouts = list(learned.layouts)
-        self._urls = [lesson.page.url for lesson in lessons]
-        self._taught = {k: v for k, v in self.declared.fingerprints().items() if k not in learned.failures}
-        self.revision += 1
-        return Outcome(failures=[Failure(name, tuple(self._urls), why) for name, why in learned.failures.items()])
+        try:
+            self._schooling.teach(lessons, unlabelled)
+        except LimitError as error:
+            self._ledger.fail(None, [lesson.page.url for lesson in lessons], str(error))
+        return Outcome(failures=self._ledger.take())
 
     def read(self, page: Page) -> Reading:
         """A page's records, or a doubt. Cheap."""
-        return Reading(page, extract_best(self._layouts, page))
+        reader = self._reader
+        if not reader.order:
+            return Reading(page, [])
+        if not self._schooling.agrees(page):
+            return Reading(page, [], _UNCONFIRMED)
+        exam, verdict = reader.examine(page), Verdict()
+        if exam.symptoms or page.status >= 400:
+            self._reopen_long_gaps(exam)
+            settled = None if exam.snapshot else reader.verdicts.find(exam)
+            if settled is None:
+                return Reading(
+                    page,
+                    exam.sheet.records,
+                    "; ".join(map(str, exam.symptoms)) or f"status {page.status}",
+                )
+            verdict = settled
+        return Reading(page, reader.give_out(exam, verdict), None, self._ledger.take())
+
+    def _reopen_long_gaps(self, exam: Exam) -> None:
+        """A rule that worked earlier in this crawl may have broken since."""
+        for symptom in exam.symptoms:
+            key = exam.number, symptom.path
+            if (
+                symptom.kind == MISSING
+                and key in self._ledger.working
+                and len(self._ledger.gap(*key)) == _LONG_GAP
+            ):
+                self._ledger.working.discard(key)
+                self._reader.verdicts.reopen(symptom.path)
 
     def witnesses(self, readings: Sequence[Reading]) -> list[str]:
         """The few known pages worth fetching before `settle`. No URL is asked for twice."""
-        return []
+        doubted = [each.page for each in readings if each.doubt != _UNCONFIRMED][:8]
+        if not self._reader.order or len(self._asked) >= _MAX_WITNESSES:
+            return []
+        exams = [self._reader.examine(page) for page in doubted]
+        wanted = {path for exam in exams for path in self._needs_witness(exam)}
+        in_hand = {without_password(each.page.url) for each in readings}
+        urls = []
+        for url in self.known_urls(None) if wanted else ():
+            snapshot = self._memory.snapshots.get(url)
+            if url not in in_hand | self._asked and (
+                not snapshot or wanted & {PAGE, *snapshot.values}
+            ):
+                urls.append(url)
+        self._asked.update(urls[:_WITNESSES])
+        return urls[:_WITNESSES]
 
-    def settle(self, readings: Sequence[Reading], witnesses: Sequence[Page] = (), *, heal: bool = True) -> Outcome:
+    def _needs_witness(self, exam: Exam) -> Iterator[str]:
+        """What a known page could tell about: a path, or the whole PAGE."""
+        ledger = self._ledger
+        if not exam.symptoms or self._schooling.is_open:
+            return
+        if is_redesigned(exam.page, self._memory.survey(exam.number)):
+            if (
+                not exam.snapshot
+                and exam.number not in self._reader.on_probation
+                and len(self._asked) < 2 * _WITNESSES
+            ):
+                yield PAGE
+        elif EMPTY in exam.kinds(PAGE):
+            if not (ledger.is_alive or ledger.gave_records):
+                yield PAGE
+        else:
+            for path, kind, _ in exam.symptoms:
+                key = exam.number, path
+                if kind == MISSING and key not in ledger.working and not ledger.is_doubted(*key):
+                    yield path
+
+    def settle(
+        self, readings: Sequence[Reading], witnesses: Sequence[Page] = (), *, heal: bool = True
+    ) -> Outcome:
         """Decide the records of doubted pages, repairing the rules if they broke. Heavy."""
-        return Outcome([reading.records for reading in readings])
+        pages = [reading.page for reading in readings]
+        outcome = Outcome([[] for _ in pages])
+        try:
+            self._schooling.refine([each.page for each in readings if each.doubt == _UNCONFIRMED])
+        except LimitError:
+            self._schooling.end()
+        if not self._reader.order:
+            return outcome
+        ailing = [page for page in witnesses if self._inquiry.hear(page)]
+        for page in pages:
+            self._inquiry.hear(page)
+        # Known pages go first: their remembered values make the surest repairs.
+        queue = [*enumerate(pages), *((-1, page) for page in ailing)]
+        queue.sort(key=lambda each: self._memory.snapshot(each[1].url) is None)
+        for index, page in queue:
+            exam, verdict = self._inquiry.settle(
+                page, [*pages[:16], *ailing], outcome.repairs, heal=heal
+            )
+            if index >= 0:
+                outcome.records[index] = self._reader.give_out(exam, verdict)
+        outcome.failures = self._ledger.take()
+        return outcome
 
     def close(self) -> list[Failure]:
         """What only the end of a crawl shows. Call it before the last `memory_json`."""
-        return []
+        self._schooling.end()
+        self._ledger.close(used_to_work=self._used_to_work)
+        self._memory.problems = {path or PAGE: why for path, why in self._ledger.reported.items()}
+        return self._ledger.take()
 
     def check(self, pages: Sequence[Page]) -> list[Failure]:
         """What is broken on the pages of `known_urls`. Heavy; changes nothing."""
-        return []
+        trial = Site.load(self.rules_json(), self.memory_json(), self.declared)
+        outcome = trial.settle([Reading(page, [], "it is being checked") for page in pages])
+        broken = {repair.field: repair for repair in outcome.repairs}.values()
+        mendable = [
+            Failure(
+                each.field,
+                (each.url,),
+                f"its rule ({each.old}) is broken; the next crawl can repair it",
+            )
+            for each in broken
+        ]
+        return [*mendable, *outcome.failures, *trial.close()]
 
     def rollback(self) -> list[Repair]:
         """Undo the latest change of rules, never to make it again. Returns what was undone."""
-        return []
+        undone = self._book.rollback()
+        self._memory.forget({top(repair.field) for repair in undone}, looks=False)
+        for number in self._memory.surveys.keys() - self._book.layouts.keys():
+            del self._memory.surveys[number]
+        self._reader.refresh()
+        return undone
 
     def health(self) -> dict[str, Health]:
-        return {name: Health(None, (), None) for layout in self._layouts for name in layout.fields}
+        """By field; a nested one is "branches.city"."""
+        problems, health = self._memory.problems, {}
+        for path in (path for layout in self.layouts for path, _ in leaves(layout)):
+            profile = self._memory.profile(path)
+            filled = (
+                profile.page_fill * profile.row_fill * profile.pages / (profile.pages + profile.gap)
+                if profile.pages
+                else None
+            )
+            health[path] = Health(
+                filled, tuple(profile.texts[-3:]), problems.get(path) or problems.get(PAGE)
+            )
+        return health
 
-    def known_urls(self) -> list[str]:
-        """A few pages that gave records, the examples' first."""
-        return self._urls
+    def known_urls(self, limit: int | None = 5) -> list[str]:
+        """Pages that gave records: the first example's, then the latest seen."""
+        examples = self._reader.example_urls
+        urls = [*examples[:1], *reversed(self._memory.snapshots), *examples]
+        return [*dict.fromkeys(urls)][:limit]
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"malformed rules or memory: {error!r}") from error

@@ -1,0 +1,260 @@
+"""Settling doubts: is it this page, or has the site changed? And if it has, the repair."""
+
+from collections.abc import Sequence
+
+from scrapy_exsynth import limits
+from scrapy_exsynth.errors import LimitError
+from scrapy_exsynth.healing import symptoms
+from scrapy_exsynth.healing.declared import Declared
+from scrapy_exsynth.healing.diagnosis import Diagnosis, diagnose
+from scrapy_exsynth.healing.dossier import Dossier, dossiers_for
+from scrapy_exsynth.healing.ledger import NEW_EXAMPLES
+from scrapy_exsynth.healing.mender import mend, was_rejected
+from scrapy_exsynth.healing.outcome import Repair
+from scrapy_exsynth.healing.reader import Reader
+from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS
+from scrapy_exsynth.healing.survey import take_survey
+from scrapy_exsynth.healing.symptoms import PAGE, Exam
+from scrapy_exsynth.healing.template import sketch, survival
+from scrapy_exsynth.healing.triage import UNRELATED, dismiss, is_redesigned
+from scrapy_exsynth.healing.verdicts import Verdict
+from scrapy_exsynth.pages.page import Page
+from scrapy_exsynth.synthesis.lesson import Lesson
+
+_OTHERS = 4  # pages that a repair is tried on
+_LESSONS = 3  # kept for each layout of this crawl, so that it can be amended
+_MAX_REPAIRS = 20  # in one crawl
+_NOISY = {symptoms.DISPUTED, symptoms.MOVED, symptoms.CONSTANT, symptoms.SWAPPED}
+_OTHER_KIND = "the page is of another kind than those that have records"
+_UNREADABLE = "the page's design has changed, and its fields were not found with confidence"
+
+
+class Inquiry:
+    """Lasts one crawl."""
+
+    def __init__(self, reader: Reader, declared: Declared) -> None:
+        self.reader = reader
+        self.declared = declared
+        self.book, self.memory, self.ledger = reader.book, reader.memory, reader.ledger
+        self._lessons: dict[int, list[Lesson]] = {}
+        self._mends = 0
+
+    def hear(self, witness: Page) -> bool:
+        """Note what still works on a known page. True if it has symptoms of its own."""
+        exam = self.reader.examine(witness)
+        survey = self.memory.survey(exam.number)
+        if exam.symptoms and dismiss(exam, survey, redesigned=is_redesigned(witness, survey)):
+            return False
+        for path in exam.sheet.cells:
+            if not exam.kinds(path) and exam.sheet.cells[path]:
+                self.ledger.working.add((exam.number, path))
+        self.ledger.is_alive |= not exam.symptoms
+        return bool(exam.symptoms)
+
+    def settle(
+        self, page: Page, others: Sequence[Page], repairs: list[Repair], *, heal: bool
+    ) -> tuple[Exam, Verdict]:
+        """A page's final reading. Any repairs that it takes are added to `repairs`."""
+        exam = self.reader.examine(page)
+        if not exam.symptoms:
+            return exam, Verdict()
+        if not exam.snapshot and (verdict := self.reader.verdicts.find(exam)):
+            return exam, verdict
+        try:
+            with limits.time_limit():
+                exam, verdict = self._decide(exam, others, repairs, heal=heal)
+        except LimitError as error:
+            self.ledger.fail(
+                None, [page.url], f"the page is in doubt and can't be checked: {error}"
+            )
+            verdict = Verdict(distrusted=frozenset(each.path for each in exam.symptoms))
+        self.reader.verdicts.add(exam, verdict)
+        return exam, verdict
+
+    def _decide(
+        self, exam: Exam, others: Sequence[Page], repairs: list[Repair], *, heal: bool
+    ) -> tuple[Exam, Verdict]:
+        page, survey = exam.page, self.memory.survey(exam.number)
+        redesigned = is_redesigned(page, survey) if survey.sketch else not exam.sheet.records
+        if verdict := dismiss(exam, survey, redesigned=redesigned):
+            if verdict.void == UNRELATED and exam.snapshot:
+                self.ledger.fail(None, [page.url], f"{UNRELATED}; check the URL, or {NEW_EXAMPLES}")
+            return exam, verdict
+        if (
+            not survey.sketch
+            and exam.sheet.records
+            and {each.kind for each in exam.symptoms} == {symptoms.UNSEEN}
+        ):
+            self._acquit(exam, set())  # rules that came without a memory
+            return exam, Verdict()
+        dossiers = dossiers_for(exam, self.memory, self.declared, self.book.taught)
+        diagnosis = diagnose(exam, dossiers, redesigned=redesigned)
+        if cause := self._too_little(exam, diagnosis, dossiers, redesigned=redesigned):
+            if exam.snapshot and cause == _UNREADABLE:
+                self.ledger.fail(None, [page.url], f"{cause}; {NEW_EXAMPLES}")
+            return exam, Verdict(cause)
+        distrusted = diagnosis.distrusted
+        if diagnosis.finding.records:
+            if mended := self._repair(exam, diagnosis, dossiers, others, repairs, heal=heal):
+                self._explain_gaps(mended, set(), redesigned=redesigned)
+                return mended, Verdict(
+                    cleared=frozenset(diagnosis.cleared | set(mended.suspects) - set(exam.suspects))
+                )
+            distrusted = distrusted | {
+                path
+                for path in diagnosis.finding.evidence
+                if not exam.kinds(path) & {symptoms.GAPS}
+            }
+            distrusted -= (
+                set(diagnosis.finding.evidence) if symptoms.FEWER in exam.kinds(PAGE) else set()
+            )
+        for path in sorted(distrusted):
+            if exam.sheet.cells.get(path) and (kinds := exam.kinds(path) - {symptoms.MARGIN}):
+                cause = f"its rule may read the wrong thing ({', '.join(sorted(kinds))}), so the value is withheld"
+                self.ledger.fail(path, self._affected(exam, path), f"{cause}; {NEW_EXAMPLES}")
+        self._explain_gaps(exam, distrusted, redesigned=redesigned)
+        self._acquit(exam, distrusted)
+        return exam, Verdict(None, False, frozenset(distrusted), frozenset(diagnosis.cleared))
+
+    def _too_little(
+        self, exam: Exam, diagnosis: Diagnosis, dossiers: dict[str, Dossier], *, redesigned: bool
+    ) -> str | None:
+        """Why a page has no records, if too few of the usual fields are on it."""
+        if not (redesigned or diagnosis.anew or not exam.sheet.records):
+            return None
+        usual = [path for path in dossiers if self.memory.profile(path).page_fill > 0.5]
+        found = {path for path in dossiers if exam.sound(path)} - diagnosis.distrusted | set(
+            diagnosis.finding.evidence
+        )
+        share = len(found.intersection(usual)) / len(usual) if usual else 1
+        works = self.ledger.is_alive or self.ledger.gave_records
+        if not exam.layout.many and exam.snapshot:
+            is_enough = bool(found)
+        elif works and not exam.snapshot:
+            is_enough = share > (0.5 if redesigned else 0.9)
+        else:
+            is_enough = share >= (0.5 if exam.layout.many else 0.3)
+        return (
+            None
+            if is_enough
+            else _UNREADABLE
+            if redesigned and (exam.snapshot or not works)
+            else _OTHER_KIND
+        )
+
+    def _repair(
+        self,
+        exam: Exam,
+        diagnosis: Diagnosis,
+        dossiers: dict[str, Dossier],
+        others: Sequence[Page],
+        repairs: list[Repair],
+        *,
+        heal: bool,
+    ) -> Exam | None:
+        """The page as a repaired layout reads it; None, with a failure, if there is no such layout."""
+        page, reader = exam.page, self.reader
+        amending = exam.number in self._lessons and not is_redesigned(
+            page, self.memory.survey(exam.number)
+        )
+        earlier = self._lessons[exam.number] if amending else []
+        made = None
+        if not heal:
+            cause = "EXSYNTH_HEAL is off; turn it on"
+        elif self._mends >= _MAX_REPAIRS:
+            cause = f"this crawl has made {_MAX_REPAIRS} repairs already; crawl again"
+        else:
+            own = sketch(page)
+            alike = [
+                each
+                for each in others[: 4 * _OTHERS]
+                if each.url != page.url and survival(own, each) > 0.7
+            ]
+            made = mend(exam, diagnosis, dossiers, earlier, alike[:_OTHERS])
+            if not made and earlier:
+                amending, earlier, made = (
+                    False,
+                    [],
+                    mend(exam, diagnosis, dossiers, [], alike[:_OTHERS]),
+                )
+            cause = "no new rule reads it reliably; pin a selector"
+            if made and was_rejected(made, self.book.rejected):
+                made, cause = None, "the only repair was rolled back; pin a selector"
+        if made is None:
+            for path in diagnosis.finding.evidence:
+                self.ledger.fail(
+                    path,
+                    self._affected(exam, path),
+                    f"its rule is broken, and {cause}, or {NEW_EXAMPLES}",
+                )
+            return None
+        for path in made.paths:
+            if (
+                (len(urls := self._affected(exam, path)) > 1
+                and not self.memory.profile(path).is_usual)
+                or symptoms.CONSTANT in exam.kinds(path)
+            ):
+                self.ledger.fail(
+                    path,
+                    urls[:-1],
+                    "its rule was found broken only after these pages were given out; crawl them again",
+                )
+        self._mends += 1
+        number = self.book.repair(made.layout, made.repairs, exam.number if amending else None)
+        repairs += made.repairs
+        self._lessons[number] = [made.lesson, *earlier][:_LESSONS]
+        reader.on_probation.add(number)
+        survey = self.memory.survey(number)
+        survey.used = self.memory.crawls
+        mended = reader.examiner.examine(number, made.layout, page, thorough=False)
+        take_survey(
+            survey,
+            mended.sheet,
+            [path for path in mended.sheet.cells if path in made.paths or path not in survey.looks],
+        )
+        reader.refresh()
+        for stale in reader.order[MAX_LAYOUTS:]:
+            self.book.drop(stale)
+            del self.memory.surveys[stale]
+        reader.refresh()
+        return reader.examiner.examine(number, made.layout, page, thorough=False)
+
+    def _affected(self, exam: Exam, path: str) -> list[str]:
+        """The pages that a break has touched, this one last."""
+        is_constant = symptoms.CONSTANT in exam.kinds(path)
+        earlier = (
+            self.reader.examiner.run_of(path) if is_constant else self.ledger.gap(exam.number, path)
+        )
+        return [*earlier, exam.page.url]
+
+    def _explain_gaps(self, exam: Exam, distrusted: set[str], *, redesigned: bool) -> None:
+        """An empty field is this page's own affair if its rule works on other pages."""
+        for path in exam.sheet.cells:
+            profile = self.memory.profile(path)
+            expected = (
+                profile.is_usual
+                or profile.is_overdue
+                or bool(exam.snapshot and path in exam.snapshot.values)
+            )
+            is_empty = not exam.sound(path) or path in distrusted
+            if expected and is_empty and (exam.number, path) not in self.ledger.working:
+                if profile.pages > 2 or self.memory.crawls > 1 or not self.ledger.gave_records:
+                    self.ledger.doubt(exam.number, path)
+
+    def _acquit(self, exam: Exam, distrusted: set[str]) -> None:
+        """Learn from symptoms that came to nothing."""
+        survey = self.memory.survey(exam.number)
+        innocent = [
+            each
+            for each in exam.symptoms
+            if each.path not in distrusted and each.path not in exam.suspects
+        ]
+        survey.muted += [str(each) for each in innocent if each.kind in _NOISY]
+        renew = {
+            each.path
+            for each in innocent
+            if each.kind == symptoms.UNSEEN or (each.kind == symptoms.RELABELLED and exam.snapshot)
+        }
+        take_survey(survey, exam.sheet, sorted(renew))
+        if renew:
+            self.reader.examiner.reset()

@@ -1,0 +1,234 @@
+"""Finding the fields again on a page whose rules are in doubt. The result is labels."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from scrapy_exsynth.healing.candidates import (
+    Candidate,
+    columns,
+    readings,
+    record_sets,
+    series,
+    singles,
+)
+from scrapy_exsynth.healing.dossier import Dossier
+from scrapy_exsynth.healing.evidence import Judge, Scored
+from scrapy_exsynth.healing.likeness import nearness, print_of
+from scrapy_exsynth.healing.look import Scene
+from scrapy_exsynth.healing.sheet import leaves
+from scrapy_exsynth.pages.search import Spot
+from scrapy_exsynth.pages.traits import shape_likeness, shape_of
+from scrapy_exsynth.rules.layout import ENTRY, Layout
+from scrapy_exsynth.rules.rule import Scope
+from scrapy_exsynth.synthesis.lesson import Typed
+
+CLEAR_LEAD = 0.5  # log-odds by which a candidate must beat a rival that says something else
+SAMPLE_ROWS = 10
+LABELLED_ROWS = 3
+
+Labels = dict[str, Any]
+
+
+@dataclass
+class Finding:
+    """Labelled records, and the evidence for each path in them."""
+
+    records: list[Labels] = field(default_factory=list)
+    evidence: dict[str, Scored] = field(default_factory=dict)
+    score: float = 0.0
+
+
+def sample(rows: Sequence[range]) -> list[range]:
+    """The first rows and the last but one, which is less often a footer."""
+    return [*rows[: SAMPLE_ROWS - 1], *rows[SAMPLE_ROWS:][-2:][:1]]
+
+
+class Relabeller:
+    """`strict` is for a page whose template is unchanged: a fitting shape is then not enough."""
+
+    def __init__(
+        self, scene: Scene, dossiers: Mapping[str, Dossier], *, strict: bool, in_json: bool = False
+    ) -> None:
+        self.scene = scene
+        self.dossiers = dossiers
+        self.strict = strict
+        self.in_json = in_json  # the scene is a shadow, whose spots mean nothing on the page
+        self.whole = range(len(scene.tree))
+
+    def judge(self, path: str, scopes: Sequence[Scope] = ()) -> Judge:
+        return Judge(self.scene, self.dossiers[path], scopes)
+
+    def rank(self, judge: Judge, scope: range) -> list[Scored]:
+        dossier = judge.dossier
+        return judge.rank((series if dossier.field.many else singles)(self.scene, dossier, scope))
+
+    def choose(
+        self, ranks: Mapping[str, list[Scored]], taken: Iterable[tuple[str, Candidate]] = ()
+    ) -> dict[str, Scored]:
+        """At most one clear winner for each path. The surest choose first, and none takes another's."""
+        chosen: dict[str, Scored] = {}
+        owners = list(taken)
+        left = {path: ranked[:12] for path, ranked in ranks.items() if ranked}
+        while left:
+            for path, ranked in left.items():
+                left[path] = [
+                    each for each in ranked if not self._is_taken(path, each.candidate, owners)
+                ]
+            path = max(left, key=lambda path: left[path][0].score if left[path] else -math.inf)
+            ranked = left.pop(path)
+            if ranked and self._is_clear(ranked):
+                chosen[path] = ranked[0]
+                owners.append((path, ranked[0].candidate))
+        return chosen
+
+    def _is_taken(
+        self, path: str, candidate: Candidate, owners: list[tuple[str, Candidate]]
+    ) -> bool:
+        texts = self.dossiers[path].texts
+        return any(
+            candidate.overlaps(other)
+            and not any(a in b or b in a for a in texts for b in self.dossiers[owner].texts)
+            for owner, other in owners
+            if owner != path
+        )
+
+    def _is_clear(self, ranked: list[Scored]) -> bool:
+        best = ranked[0]
+        if best.score <= 0 or best.signs["struck"] or (self.strict and not best.is_identified):
+            return False
+        ours = best.candidate
+        is_suggestion = ours.look.alike > 1 and (len(ours.spots) == 1 or ours.rows)
+        if best.signs["margin"] and (self.strict or is_suggestion or not best.is_identified):
+            return False
+        return all(
+            nearness(ours.prints[0], rival.candidate.prints[0]) > 0.6
+            or ours.overlaps(rival.candidate)
+            or rival.candidate.overlaps(ours)
+            for rival in ranked[1:]
+            if best.score - rival.score < CLEAR_LEAD
+        )
+
+    def label(self, path: str, spots: Sequence[Spot]) -> Any:
+        """The label for a field's spots in one record; None if they can't be read for sure."""
+        dossier, labels = self.dossiers[path], []
+        for spot in spots if dossier.field.many else spots[:1]:
+            label: Any = spot.value if self.in_json else spot
+            if dossier.is_typed:
+                values = readings(dossier, spot.value)
+                known = {value.key for value in dossier.prints} | dossier.known_keys
+                if len(values) > 1:
+                    values = [value for value in values if print_of(str(value)).key in known]
+                if len(values) != 1:
+                    continue
+                label = values[0] if self.in_json else Typed(spot, values[0])
+            labels.append(label)
+        return labels or None if dossier.field.many else next(iter(labels), None)
+
+    def item(self, layout: Layout, prefix: str, scope: range) -> Finding:
+        """Find all of a layout, which may be nested, in `scope`."""
+        if layout.many:
+            return self.listing(layout, prefix, record_sets(self.scene, scope))
+        paths = self.own_paths(layout, prefix)
+        chosen = self.choose({path: self.rank(self.judge(path), scope) for path in paths})
+        labels = {
+            paths[path]: self.label(path, best.candidate.spots) for path, best in chosen.items()
+        }
+        finding = Finding([_known(labels)], chosen, sum(best.score for best in chosen.values()))
+        self.add_nested(finding, layout, prefix, [scope], layout.fields)
+        return finding
+
+    def listing(self, layout: Layout, prefix: str, sets: Iterable[Sequence[range]]) -> Finding:
+        """Find a list layout in whichever of several sets of records fits its fields best."""
+        paths = self.own_paths(layout, prefix)
+        judges = {path: self.judge(path) for path in paths}
+        best, best_rows = Finding(), list[range]()
+        for records in sets:
+            rows = sample(records)
+            ranks = {path: self.rank_columns(judge, rows) for path, judge in judges.items()}
+            chosen = self.choose(ranks)
+            score = sum(each.score + 2 for each in chosen.values()) + math.log(len(records))
+            if (chosen or not paths) and score > best.score:
+                best, best_rows = Finding([], chosen, score), rows
+        labelled = self.label_rows(best.evidence, len(best_rows))
+        best.records = [
+            {paths[path]: label for path, label in labels.items()} for labels in labelled.values()
+        ]
+        self.add_nested(best, layout, prefix, [best_rows[row] for row in labelled], layout.fields)
+        best.records = [record for record in best.records if record]
+        return best
+
+    def rank_columns(self, judge: Judge, rows: Sequence[range]) -> list[Scored]:
+        return judge.rank(columns(self.scene, judge.dossier, rows), len(rows))
+
+    def label_rows(self, chosen: Mapping[str, Scored], count: int) -> dict[int, Labels]:
+        """Labels by path, for a few rows that are typical and that show every column between them."""
+        rows: list[Labels] = [{} for _ in range(count)]
+        fit = [0.0] * count
+        for path, scored in chosen.items():
+            column, shapes = scored.candidate, self.dossiers[path].shapes
+            for row in set(column.rows):
+                spots = [
+                    spot for spot, at in zip(column.spots, column.rows, strict=True) if at == row
+                ]
+                if (label := self.label(path, spots)) is not None:
+                    rows[row][path] = label
+                    likeness = max(
+                        shape_likeness(shape_of(spots[0].value), shape) for shape in shapes
+                    )
+                    fit[row] += (
+                        1
+                        + (likeness > 0.45)
+                        - 2 * (self.scene.tree.tag[spots[0].node] == "th" and not row)
+                    )
+        order = sorted(range(count), key=lambda row: (-fit[row], row))
+        typical = [row for row in order if fit[row] == fit[order[0]]]
+        picked = {*order[: LABELLED_ROWS - 1], *typical[-1:]}
+        for path in chosen:
+            if not any(path in rows[row] for row in picked):
+                picked.update([row for row in order if path in rows[row]][:1])
+        return {row: rows[row] for row in sorted(picked) if rows[row] or not chosen}
+
+    def add_nested(
+        self,
+        finding: Finding,
+        layout: Layout,
+        prefix: str,
+        scopes: Sequence[range],
+        names: Iterable[str],
+    ) -> None:
+        """Label the nested layouts among `names`, in the scope of each of the finding's records."""
+        for name in names:
+            nested = layout.fields[name]
+            if not isinstance(nested, Layout):
+                continue
+            inner = self._for_one_record() if layout.many else self
+            for record, scope in zip(finding.records, scopes, strict=True):
+                found = inner.item(nested, f"{prefix}{name}.", scope)
+                if records := [
+                    each[ENTRY] if ENTRY in each else each for each in found.records if each
+                ]:
+                    record[name] = records if nested.many else records[0]
+                    finding.evidence |= found.evidence
+
+    def _for_one_record(self) -> "Relabeller":
+        """The page's remembered values are those of all its records, not of this one."""
+        dossiers = {
+            path: replace(dossier, here=(), elsewhere=[*dossier.here, *dossier.elsewhere])
+            for path, dossier in self.dossiers.items()
+        }
+        return Relabeller(self.scene, dossiers, strict=self.strict, in_json=self.in_json)
+
+    def own_paths(self, layout: Layout, prefix: str = "") -> dict[str, str]:
+        """The names of the layout's own fields that something is known of, by path."""
+        paths = {path: path.removeprefix(prefix) for path, _ in leaves(layout, prefix)}
+        return {
+            path: name
+            for path, name in paths.items()
+            if name in layout.fields and path in self.dossiers
+        }
+
+
+def _known(labels: Labels) -> Labels:
+    return {name: label for name, label in labels.items() if label is not None}
