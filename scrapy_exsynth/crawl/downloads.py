@@ -1,0 +1,96 @@
+"""Our own downloads. They pass through the crawl's downloader, as the spider's requests do."""
+
+import asyncio
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from scrapy import Request
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from w3lib.http import basic_auth_header
+from w3lib.url import canonicalize_url
+
+from scrapy_exsynth.crawl.responses import page_of
+from scrapy_exsynth.crawl.urls import without_passwords
+from scrapy_exsynth.errors import PageError
+from scrapy_exsynth.pages.page import Page
+
+_META = frozenset(
+    """_auth_proxy _scheme_proxy bindaddress cookiejar dont_merge_cookies download_timeout
+    impersonate proxy zyte_api zyte_api_automap""".split()
+)
+_PAGE_HANDLES = ("playwright_page", "playwright_include_page")  # which we would have to close
+_HEADERS = (b"Accept-Language", b"Proxy-Authorization", b"User-Agent")
+_PARTICULAR_HEADERS = (b"Content-", b"Host", b"If-", b"Range", b"Referer")
+
+
+class ShutdownError(Exception):
+    """The crawl is being stopped, so what a page is waiting for will not come."""
+
+
+async def download(
+    crawler: Crawler, target: str | Request, like: Response | None = None, *, live: bool = False
+) -> Page:
+    """The page at `target`, whatever its status. Raises PageError, LimitError or ShutdownError.
+
+    It is asked for as `like` was: through the same proxy, cookie jar and browser.
+    `live` bypasses the HTTP cache.
+    """
+    assert crawler.engine and crawler.stats
+    try:
+        request = _request(crawler, target, like.request if like else None)
+        if live:
+            request.meta["dont_cache"] = True
+        crawler.stats.inc_value("exsynth/downloads")
+        response = await crawler.engine.download_async(request)
+    except asyncio.CancelledError as error:  # a second Ctrl-C. If it escapes, Scrapy hangs
+        raise ShutdownError from error
+    except Exception as error:
+        if not crawler.crawling:
+            raise ShutdownError from error
+        raise PageError(
+            without_passwords(f"{type(error).__name__}: {error}".rstrip(": "))
+        ) from None
+    return page_of(response)
+
+
+def answers(response: Response, url: str) -> bool:
+    """Whether `response` is what a plain GET of `url` gave."""
+    request = response.request
+    if request is None or request.method != "GET":
+        return False
+    asked = (response.url, *request.meta.get("redirect_urls", ()))
+    return canonicalize_url(url) in (canonicalize_url(without_passwords(each)) for each in asked)
+
+
+def _request(crawler: Crawler, target: str | Request, model: Request | None) -> Request:
+    request = target.copy() if isinstance(target, Request) else Request(target.strip())
+    if model:
+        _imitate(request, model, jar=crawler.settings.getbool("COOKIES_ENABLED"))
+    parts = urlsplit(request.url)
+    if parts.password is None:
+        return request
+    login = basic_auth_header(unquote(parts.username or ""), unquote(parts.password))
+    request.headers.setdefault(b"Authorization", login)  # as Scrapy logs the URLs that it fetches
+    return request.replace(url=without_passwords(request.url))
+
+
+def _imitate(request: Request, model: Request, *, jar: bool) -> None:
+    """Headers that may hold credentials go only to the origin that they were meant for."""
+    own_proxy = "proxy" in request.meta
+    meta: dict[str, Any] = {
+        key: value
+        for key, value in model.meta.items()
+        if key in _META or (str(key).startswith("playwright") and key not in _PAGE_HANDLES)
+        if not (own_proxy and key.endswith("_proxy"))
+    }
+    request.meta.update(meta | request.meta)
+    same_origin = _origin(request) == _origin(model)
+    skipped = _PARTICULAR_HEADERS + (b"Cookie",) * jar + (b"Proxy-",) * own_proxy
+    for name, values in model.headers.items():
+        if (same_origin or name in _HEADERS) and not name.startswith(skipped):
+            request.headers.setdefault(name, values)
+
+
+def _origin(request: Request) -> tuple[str, str]:
+    return urlsplit(without_passwords(request.url))[:2]

@@ -1,0 +1,28 @@
+"""From Scrapy's responses to pages."""
+
+from lxml import etree
+from scrapy.http import Response, TextResponse
+
+from scrapy_exsynth import limits
+from scrapy_exsynth.crawl.urls import without_passwords
+from scrapy_exsynth.errors import LimitError, PageError
+from scrapy_exsynth.pages.page import Page
+
+
+def page_of(response: Response) -> Page:
+    """Shares the tree that Scrapy parses. Raises PageError or LimitError."""
+    if not isinstance(response, TextResponse):
+        raise _not_a_page(response)
+    if len(response.body) > limits.MAX_PAGE_BYTES:
+        raise LimitError(f"the page is larger than the limit of {limits.MAX_PAGE_BYTES:,} bytes")
+    root = response.selector.root
+    if not (etree.iselement(root) or isinstance(root, dict | list)):
+        raise _not_a_page(response)
+    return Page(without_passwords(response.url), root, response.status)
+
+
+def _not_a_page(response: object) -> PageError:
+    if not isinstance(response, Response):
+        return PageError(f"expected a Scrapy response, not {type(response).__name__}")
+    kind = (response.headers.get("Content-Type") or b"missing").decode("latin-1")
+    return PageError(f"the response is not HTML, XML or JSON (its Content-Type is {kind})")

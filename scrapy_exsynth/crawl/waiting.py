@@ -1,0 +1,60 @@
+"""The responses of one site and item whose callbacks are waiting for records."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from scrapy.http import Response
+
+from scrapy_exsynth.crawl.responses import page_of
+from scrapy_exsynth.errors import LimitError, PageError
+from scrapy_exsynth.pages.page import Page
+from scrapy_exsynth.rules.layout import Record
+
+BATCH_PAGES = 16  # at most this many waiting pages are parsed to serve as evidence,
+BATCH_BYTES = 8_000_000  # and no more once they come to this size
+
+
+class Held:
+    """A waiting response. It is parsed only when its page is needed."""
+
+    records: list[Record] | None = None
+
+    def __init__(self, response: Response) -> None:
+        self.response = response
+
+    @cached_property
+    def page(self) -> Page:
+        return page_of(self.response)
+
+    def usable_page(self) -> Page | None:
+        """A response that is no page is reported when its own turn comes."""
+        with suppress(PageError, LimitError):
+            return self.page
+        return None
+
+
+class Queue:
+    def __init__(self) -> None:
+        self._held: dict[Held, None] = {}
+
+    def add(self, response: Response) -> Held:
+        self._held[held := Held(response)] = None
+        return held
+
+    def remove(self, held: Held) -> None:
+        del self._held[held]
+
+    def __iter__(self) -> Iterator[Held]:
+        """Those with no records yet, oldest first."""
+        return iter([held for held in self._held if held.records is None])
+
+    async def batch(self) -> AsyncIterator[Held]:
+        """The oldest few, parsed, with a turn for the event loop after each."""
+        size = 0
+        for held in list(self)[:BATCH_PAGES]:
+            if size < BATCH_BYTES and held.usable_page():
+                size += len(held.response.body)
+                yield held
+                await asyncio.sleep(0)
