@@ -30,10 +30,5 @@ def table(rows: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join("  ".join(map(_fit, line, widths)).rstrip() for line in lines)
 
 
-def printable(text: str) -> str:
-    """`text` without the control characters by which a page could drive a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
 def _fit(text: str, width: int) -> str:
     return text.ljust(width) if len(text) <= width else f"{text[: width - 3]}..."

@@ -1,0 +1,179 @@
+"""`learn`: learn new and edited examples now, and preview the records on their pages."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from textwrap import indent
+
+from scrapy import Request
+from scrapy.http import Response
+
+from scrapy_exsynth.crawl.archive import DamagedEntryError, Entry
+from scrapy_exsynth.crawl.commands.job import Job, title
+from scrapy_exsynth.crawl.commands.tables import table
+from scrapy_exsynth.crawl.commands.visit import Visit, visit
+from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration, item_classes
+from scrapy_exsynth.crawl.examples import Example
+from scrapy_exsynth.crawl.responses import page_of
+from scrapy_exsynth.crawl.syllabus import Syllabus
+from scrapy_exsynth.crawl.urls import host_of
+from scrapy_exsynth.errors import ExampleError, ExsynthError, LimitError, PageError
+from scrapy_exsynth.healing.outcome import Failure, Outcome
+from scrapy_exsynth.healing.site import Site
+from scrapy_exsynth.pages.page import Page
+from scrapy_exsynth.rules.layout import Record
+from scrapy_exsynth.synthesis.synthesiser import shows
+
+PREVIEW_ROWS = 10
+
+
+@dataclass
+class Course:
+    """One site's examples of one item, and their pages."""
+
+    item: str
+    host: str
+    syllabus: Syllabus
+    pages: list[Page | None] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+
+    def consider(self, page: Page) -> bool:
+        """For examples without a URL: take `page` if it is the first to show them."""
+        with suppress(LimitError):
+            records = self.syllabus.declared.samples[0].records
+            if not self.pages and (not self.syllabus.has_labels or shows(page, records)):
+                self.host, self.pages = host_of(page.url), [page]
+        return bool(self.pages)
+
+
+def run(job: Job) -> None:
+    for course in visit(job, partial(_gather, job)):
+        if not job.wants(course.item, course.host):
+            continue
+        course.failures += [Failure(k, (), why) for k, why in course.syllabus.problems.items()]
+        if not course.pages:
+            cause = "no page of the crawl shows the examples; correct them, or set example_url"
+            course.failures.append(Failure(None, (), cause))
+        if any(course.pages):
+            _learn(job, course)
+        else:
+            job.tell(course.item, course.host, "", course.failures)
+
+
+async def _gather(job: Job, visit: Visit) -> list[Course]:
+    classes = [cls for cls in item_classes(visit.spider) if job.wants(cls.__name__)]
+    if not classes:
+        raise ExsynthError(f"{job.name} names no {job.options.item or 'item'} class with examples")
+    courses = []
+    for cls in classes:
+        try:
+            declaration = Declaration(visit.spider, cls)
+            hosts = [host for host in declaration.examples if job.wants(cls.__name__, host)]
+            courses += [Course(cls.__name__, host, declaration.syllabus(host)) for host in hosts]
+            if not hosts:
+                job.warn(f"{cls.__name__} has no examples on {job.options.site}")
+        except ExampleError as error:
+            job.tell(cls.__name__, "", "", [Failure(None, (), str(error))])
+    unplaced = [course for course in courses if course.host == ANY_HOST]
+    await asyncio.gather(*(_fetch(visit, course) for course in courses if course.host != ANY_HOST))
+    await _find(job, visit, unplaced)
+    return courses
+
+
+async def _fetch(visit: Visit, course: Course) -> None:
+    examples = course.syllabus.examples
+    pages = await asyncio.gather(*(_page(visit, example) for example in examples))
+    for example, page in zip(examples, pages, strict=True):
+        course.pages.append(page if isinstance(page, Page) else None)
+        if isinstance(page, str):
+            cause = f"can't use the examples' page: {page}"
+            course.failures.append(Failure(None, (example.url or "",), cause))
+
+
+async def _page(visit: Visit, example: Example) -> Page | str:
+    if isinstance(example.page, str | Request):
+        return await visit.fetch(example.page)
+    try:
+        assert example.page
+        return page_of(example.page)
+    except (PageError, LimitError) as error:
+        return str(error)
+
+
+async def _find(job: Job, visit: Visit, courses: list[Course]) -> None:
+    """Examples without a URL are on the first page, or where they were, or somewhere in a crawl."""
+
+    def is_last(response: Response) -> bool:
+        with suppress(PageError, LimitError):
+            page = page_of(response)
+            return all([course.consider(page) for course in courses])  # noqa: C419
+        return False
+
+    for course in courses:
+        for target in filter(None, [visit.first_request, *_known_urls(job, course)]):
+            if isinstance(page := await visit.fetch(target), Page) and course.consider(page):
+                break
+    if not all(course.pages for course in courses):
+        visit.search(is_last)
+
+
+def _known_urls(job: Job, course: Course) -> list[str]:
+    with suppress(DamagedEntryError):
+        sites = [entry.load() for entry in job.entries() if entry.item == course.item]
+        return [url for site in sites[:1] if site for url in site.known_urls()]
+    return []
+
+
+def _learn(job: Job, course: Course) -> None:
+    entry, syllabus = job.archive.entry(course.host, course.item), course.syllabus
+    pages = list(dict.fromkeys(filter(None, course.pages)))
+    with job.changing(entry):
+        site = _load(job, entry, syllabus)
+        if site.untaught:
+            course.failures += site.teach(syllabus.lessons(course.pages)).failures
+        outcome = _read(site, pages, heal=job.spider_settings.getbool("EXSYNTH_HEAL", True))
+        course.failures += [*outcome.failures, *site.close()]
+        if job.archive.store.read_only:
+            job.warn(f"the store {job.archive.store.location} is read-only, so nothing is saved")
+        elif site.layouts:
+            job.save(entry, site)
+    for repair in outcome.repairs:
+        job.warn(f"repaired {course.item}.{repair}")
+    previews = list(zip(pages, outcome.records, strict=True))
+    text = "\n\n".join([*map(str, site.layouts), *(_preview(*each) for each in previews)])
+    job.tell(
+        course.item,
+        course.host,
+        f"{title(entry)}\n{indent(text, '  ')}\n",
+        course.failures,
+        layouts=[layout.to_json() for layout in site.layouts],
+        pages=[{"url": page.url, "records": records} for page, records in previews],
+    )
+
+
+def _load(job: Job, entry: Entry, syllabus: Syllabus) -> Site:
+    while True:
+        try:
+            return entry.load(syllabus.declared) or Site(syllabus.declared)
+        except DamagedEntryError as error:
+            job.warn(f"{error}; it is set aside as {entry.set_aside(error.key)}")
+
+
+def _read(site: Site, pages: list[Page], *, heal: bool) -> Outcome:
+    """The records that a crawl would give."""
+    whole = Outcome()
+    for page in pages:
+        reading = site.read(page)
+        part = site.settle([reading], heal=heal) if reading.doubt else Outcome([reading.records])
+        whole.records += part.records
+        whole.repairs += part.repairs
+        whole.failures += [*reading.failures, *part.failures]
+    return whole
+
+
+def _preview(page: Page, records: list[Record]) -> str:
+    lines = [f"{page.url} (records: {len(records)})"]
+    lines += [table(records[:PREVIEW_ROWS])] if records else []
+    lines += [f"and {len(records) - PREVIEW_ROWS} more"] if len(records) > PREVIEW_ROWS else []
+    return "\n".join(lines)
