@@ -17,6 +17,7 @@ _STRUCK_TAGS = frozenset({"del", "s", "strike"})
 _STRUCK_WORDS = frozenset(
     {"strike", "strikethrough", "struck", "crossed", "was", "old", "rrp", "msrp"}
 )
+_BADGE_WORDS = frozenset({"badge", "new", "pill", "flag", "ribbon", "sticker", "sponsored"})
 _MARGIN_TAGS = frozenset({"aside", "footer", "nav"})
 _MARGIN_WORDS = frozenset(
     """related recommended recommendations suggested suggestions similar upsell sidebar footer
@@ -43,12 +44,20 @@ def shape_of(text: str) -> Shape:
 
 @lru_cache(maxsize=4096)
 def shape_likeness(a: Shape, b: Shape) -> float:
-    """From 0 to 1. Prose is like any prose of about its length; codes must keep their pattern."""
+    """From 0 to 1. Prose is like any prose of about its length; numbers must keep their pattern."""
     size = math.exp(-abs(math.log((a.length + 4) / (b.length + 4))) / 1.5)
     if a.pattern == b.pattern:
         return 0.7 + 0.3 * size
-    if max(a.digits, b.digits) < 0.15:
+    if all(each.digits < (0.3 if each.length > 30 else 0.15) for each in (a, b)):
         return 0.2 + 0.6 * size
+    if (
+        a.length == b.length > 5
+        and a.pattern.isalnum()
+        and b.pattern.isalnum()
+        and a.digits
+        and b.digits
+    ):
+        return 0.85  # codes of one length
     pairs = [set(zip("^" + s.pattern, s.pattern + "$", strict=True)) for s in (a, b)]
     overlap = 2 * len(pairs[0] & pairs[1]) / (len(pairs[0]) + len(pairs[1]))
     return 0.85 * (1 - abs(a.digits - b.digits)) * (0.6 * overlap + 0.4 * size)
@@ -89,19 +98,33 @@ def words_on(element: Element) -> frozenset[str]:
 
 def is_struck(element: Element) -> bool:
     """Whether an element is shown as no longer valid, like an old price."""
-    return any(
-        node.tag in _STRUCK_TAGS
-        or "line-through" in node.get("style", "") + node.get("class", "")
-        or not _STRUCK_WORDS.isdisjoint(words_on(node))
-        for node in lineage(element, 3)
+    return any(map(strikes, lineage(element, 3)))
+
+
+def strikes(element: Element) -> bool:
+    return (
+        element.tag in _STRUCK_TAGS
+        or "line-through" in element.get("style", "") + element.get("class", "")
+        or not _STRUCK_WORDS.isdisjoint(words_on(element))
+    )
+
+
+def is_badge(element: Element) -> bool:
+    """Whether an element is a note beside its parent's text, such as "New", rather than part of it."""
+    return isinstance(element.tag, str) and (
+        element.tag in ("small", "button") or not _BADGE_WORDS.isdisjoint(words_on(element))
     )
 
 
 def is_margin(element: Element) -> bool:
     """Whether an element itself is navigation, a footer or a box of suggestions."""
+    words = words_on(element)
+    if (element.tag == "footer" or "footer" in words) and any(
+        each.tag in ("article", "li") for each in lineage(element, 4)
+    ):
+        return False  # an entry's own footer
     if element.tag in _MARGIN_TAGS:
         return True
-    words = words_on(element)
     # An element with many names is a page wrapper, whose "has-sidebar" says nothing of its content.
     return (
         len(words) <= 4

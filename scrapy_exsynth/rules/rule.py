@@ -81,7 +81,11 @@ class Rule:
 
     def find(self, page: Page, scope: Scope) -> Iterator[Match]:
         """Each value in `scope`, with where it came from."""
-        for source in self.select(page, scope):
+        return self.values(page, self.select(page, scope))
+
+    def values(self, page: Page, sources: list[Any]) -> Iterator[Match]:
+        """The stages after `select`."""
+        for source in sources:
             for text in self._texts(source):
                 if (value := self.convert(page, text)) is not None:
                     yield Match(value, text, source)
@@ -97,11 +101,14 @@ class Rule:
                     return value
         return None
 
-    def _texts(self, source: Any) -> list[str]:
+    def text(self, source: Any) -> str:
+        """All the text of something selected."""
         if self.jmespath:
-            text = json_text(source)
-        else:
-            text = collapse(source) if isinstance(source, str) else text_of(source)
+            return json_text(source)
+        return collapse(source) if isinstance(source, str) else text_of(source)
+
+    def _texts(self, source: Any) -> list[str]:
+        text = self.text(source)
         if self.regex:
             match = self._regex.search(text)
             text = match[1].strip() if match else ""

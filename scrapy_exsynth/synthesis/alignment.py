@@ -2,13 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from scrapy_exsynth.pages.tree import Tree
 from scrapy_exsynth.synthesis.nodesets import select
 from scrapy_exsynth.rules.selector import Step
 from scrapy_exsynth.synthesis.priors import name_cost
+
+
+_MARKS = ("itemprop", "itemtype", "data-testid", "data-test", "rel")
 
 
 class Group(NamedTuple):
@@ -60,8 +63,16 @@ def overlap(a: frozenset[str], b: frozenset[str]) -> float:
 
 
 def names(classes: Iterable[str]) -> frozenset[str]:
-    """Class names, less those that are keys of a record."""
-    return frozenset(name for name in classes if name_cost(name) < 2)
+    """Class names, less their numbers, and less those that are keys of a record."""
+    return frozenset(name.rstrip("0123456789") for name in classes if name_cost(name) < 2)
+
+
+def marks(tree: Tree, node: int) -> tuple[str, ...]:
+    """A node's classes, and the values of its attributes that name it as a class would."""
+    attributes = tree.attributes[node]
+    if attributes.keys().isdisjoint(_MARKS):
+        return tree.classes[node]
+    return (*tree.classes[node], *(attributes[name] for name in _MARKS if name in attributes))
 
 
 class Likeness:
@@ -85,7 +96,7 @@ class Likeness:
         tree = self.tree
         if tree.tag[a] != tree.tag[b]:
             return 0.0
-        key = tree.classes[a], tree.classes[b]
+        key = marks(tree, a), marks(tree, b)
         if key not in self._seen:
             self._seen[key] = overlap(names(key[0]), names(key[1]))
         return self._seen[key]
@@ -135,14 +146,30 @@ class Likeness:
         """The nodes in `scope` that share the seeds' tag, and their path or one of their classes."""
         tree = self.tree
         paths = {tree.path[seed] for seed in self.seeds}
-        classes = names(chain.from_iterable(tree.classes[seed] for seed in self.seeds))
+        classes = names(chain.from_iterable(marks(tree, seed) for seed in self.seeds))
         tags = sorted({tree.tag[seed] for seed in self.seeds})
         return sorted(
             node
             for tag in tags
             for node in select(tree, (Step("descendant", tag),), scope)
-            if tree.path[node] in paths or not classes.isdisjoint(tree.classes[node])
+            if tree.path[node] in paths or not classes.isdisjoint(marks(tree, node))
         )
+
+    def cousins(self, scope: int) -> list[int]:
+        """Nodes that hold, as far down as the seeds do, an element with one of their rare classes."""
+        tree, seed = self.tree, self.seeds[0]
+        inner = [
+            (len(tree.by_class[name]), node, name)
+            for node in range(seed + 1, min(tree.end[seed], seed + 300))
+            for name in tree.classes[node]
+            if name_cost(name) < 1.25 and all(name in tokens for tokens in self._contents)
+        ]
+        found = set()
+        for _, model, name in sorted(inner)[:: len(inner) // 3 + 1]:
+            levels = len(list(tree.ancestors(model, seed)))
+            for node in tree.by_class[name]:
+                found.update(list(islice(tree.ancestors(node, scope), levels))[levels - 1 :])
+        return sorted(n for n in found if tree.tag[n] == tree.tag[seed] and tree.contains(scope, n))
 
     def kin(self, scope: int) -> list[int]:
         """The seeds' alignment group: the nodes that are plainly more of the same."""

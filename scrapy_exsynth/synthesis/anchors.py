@@ -19,6 +19,7 @@ from scrapy_exsynth.rules.selector import (
 from scrapy_exsynth.synthesis.priors import TELLING, mentions, name_cost
 
 _LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6"})
+_PLURAL = re.compile(r'\[normalize-space\(\)="([A-Za-z ]{3,}?)s?( ?:?)"\]')
 _MAX_LABEL = 50
 _MAX_LEVELS = 5  # between a value and the element that also holds its label
 
@@ -45,7 +46,10 @@ class Anchors(NamedTuple):
                 *self._in_text(spot),
                 *self._below_header(node),
             ]
-        yield from ((cost, Rule(xpath=xpath + suffix)) for cost, xpath in found)
+        for cost, xpath in found:
+            yield cost, Rule(xpath=xpath + suffix)
+            if (either := _PLURAL.sub(_either_number, xpath)) != xpath:
+                yield cost + 0.3, Rule(xpath=either + suffix)
         if tree.tag[self.scope] == "tr" and node != self.scope and spot.piece is None:
             cell = tree.branch(self.scope, node)
             headers = {n: header for header, n in table_headers(tree.elements[self.scope]).items()}
@@ -69,7 +73,9 @@ class Anchors(NamedTuple):
             and re.search(r"[^\W\d]|[\xab\xbb\u203a>\u2192]", text)
         ):
             return None
-        if squeeze(text) in self.values:
+        if squeeze(text) in self.values or self.tree.tag[node] in ("option", "head", "title"):
+            return None
+        if re.search(r"\d\d", text) and not text.endswith(":"):
             return None
         tree = self.tree
         cost = 1.9
@@ -145,7 +151,9 @@ class Anchors(NamedTuple):
         cost += 0.2 * distance + (0.0 if forward else 0.8)
         step = f"/{axis}::*[{distance}][self::{self._test(branch)}]"
         if self.many and branch == node:  # the entries are siblings, up to the next label
-            if holder is not None and holder.tag != tree.tag[node]:
+            if holder is None:
+                yield cost, f"{xpath}/following-sibling::{self._test(node)}"
+            elif holder.tag != tree.tag[node]:
                 test = self._test(tree.number[holder])
                 own = f"preceding-sibling::{test}[1]{xpath.partition(test)[2]}"
                 yield cost + 0.4, f"{xpath}/following-sibling::{self._test(node)}[{own}]"
@@ -172,26 +180,29 @@ class Anchors(NamedTuple):
             )
 
     def _in_text(self, spot: Spot) -> Iterator[tuple[float, str]]:
-        """By the words before the value in its own text; a link, by the words on it."""
-        test = self._test(spot.node)
+        """By a label or a unit in the value's own text; a link, by the words on it."""
+        tree, test = self.tree, self._test(spot.node)
+        if tree.end[spot.node] - spot.node > 30 and spot.piece is None:
+            return
+        own = (
+            tree.pieces[spot.piece].text
+            if spot.piece is not None
+            else _string(tree.elements[spot.node])
+        )
+        own = _normalized(own)
         if spot.attribute:
-            label = (
-                _normalized(_string(self.tree.elements[spot.node]))
-                if self.tree.end[spot.node] - spot.node < 6
-                else ""
-            )
-            if (cost := self._label_cost(label, spot.node)) is not None:
-                yield cost - 0.3, f".//{test}[normalize-space()={literal(label)}]"
+            if (cost := self._label_cost(own, spot.node)) is not None:
+                yield cost - 0.3, f".//{test}[normalize-space()={literal(own)}]"
             return
         subject = f"descendant-or-self::{test}" + ("" if spot.piece is None else "/text()")
-        words = re.search(r"[^\W\d][^\d,;|()]{0,40}$", spot.text[: spot.start].rstrip())
+        # A whole value may begin with its own label.
+        before = spot.text[: spot.start] or "".join(
+            spot.text.partition(":")[:2] if ": " in spot.text else ""
+        )
+        words = re.search(r"[^\W\d][^\d,;|()]{0,40}$", before.rstrip()[-60:])
         if words and (cost := self._label_cost(label := words[0].strip(), spot.node)) is not None:
-            raw = (
-                self.tree.pieces[spot.piece].text
-                if spot.piece is not None
-                else _string(self.tree.elements[spot.node])
-            )
-            if _normalized(raw).startswith(label):
+            cost += 0.8 * (spot.start == 0)
+            if own.startswith(label):
                 yield cost, f"{subject}[starts-with(normalize-space(), {literal(label)})]"
             else:
                 label = max(label.split()[-2:], key=len)
@@ -201,13 +212,10 @@ class Anchors(NamedTuple):
                     else f"[not(.//{test}[contains(., {literal(label)})])]"
                 )
                 yield cost + 0.6, f"{subject}[contains(., {literal(label)})]{leaf}"
-        unit = re.match(r" ?([^\W\d]{2,20})", spot.text[spot.stop :])
-        if unit and spot.value[-1:].isdigit():
-            own = f"contains(., {literal(unit[1])})"
-            yield (
-                1.7 - 0.6 * mentions(unit[1], self.field),
-                subject + (f"[text()[{own}]]" if spot.piece is None else f"[{own}]"),
-            )
+        if unit := re.match(r"\D{0,3}[\d.,]+ ?([^\W\d]{2,20})", spot.text[spot.start :]):
+            has = f"contains(., {literal(unit[1].removesuffix('s') if len(unit[1]) > 3 else unit[1])})"
+            cost = 1.9 - 0.8 * mentions(unit[1], self.field)
+            yield cost, subject + (f"[text()[{has}]]" if spot.piece is None else f"[{has}]")
 
     def _below_header(self, node: int) -> Iterator[tuple[float, str]]:
         """A cell in the row below its header, in a table that is not the list of records."""
@@ -262,6 +270,13 @@ class Anchors(NamedTuple):
                 for n in chain
             )
             yield 0.4 + 0.2 * len(chain), "".join("/" + self._step(each) for each in steps)
+
+
+def _either_number(label: re.Match[str]) -> str:
+    """Sites write "Author:" or "Authors:" as the case may be."""
+    return (
+        f'[normalize-space()="{label[1]}{label[2]}" or normalize-space()="{label[1]}s{label[2]}"]'
+    )
 
 
 def _string(element: Element) -> str:

@@ -57,6 +57,8 @@ def steps(targets: Sequence[Target], field: str = "", *, pairs: bool = False) ->
     places = [atom for atom in shared if atom.kind in POSITIONS][: 3 if pairs else 1]
     found = [bare, *(bare.where(atom) for atom in named + places)]
     if pairs:
+        # One class may be on a link here and on a span there.
+        found += [Step("descendant", "*", (atom,)) for atom in named[:1] if bare.tag != "*"]
         found += [bare.where(a).where(b) for a, b in combinations(named[:3] + places[:1], 2)]
     return found
 
@@ -66,7 +68,7 @@ def programs(
 ) -> Iterator[tuple[float, Path, list[list[int]]]]:
     """Programs that select the targets, cheapest first, each with what it selects in each scope."""
     if all(nodes == [scope] for _, scope, nodes in targets):
-        yield STEP, (Step("self"),), [[scope] for _, scope, _ in targets]
+        yield path_cost((Step("self"),)), (Step("self"),), [[scope] for _, scope, _ in targets]
         return
     endings = sorted(steps(targets, field, pairs=True), key=lambda step: step_cost(step, field))
     order = count()

@@ -28,6 +28,7 @@ from scrapy_exsynth.synthesis.locate import Found, locate, plain
 from scrapy_exsynth.synthesis.priors import step_cost, vagueness
 from scrapy_exsynth.synthesis.views import Candidate, View
 
+_HEADINGS = ("h1", "h2", "h3", "h4", "a")
 _SHORT = 300  # a value is also sought as a part of enclosing texts up to this long
 
 
@@ -116,50 +117,35 @@ def merged(readings: Sequence[Rule]) -> Rule:
 
 def _sources(views: Sequence[View], spots: list[Spot]) -> Iterator[tuple[float, list[Spot]]]:
     """The texts that a rule may read to get `spots`: their own, and those around them."""
-    pieces = {spot.piece is None for spot in spots}
-    if len(pieces) == 1:
+    if len({spot.piece is None for spot in spots}) == 1:
         yield 0.0, spots
     if spots[0].attribute:
         return
     trees = [view.page.tree for view in views]
-    searches = [Search.of(view.page) for view in views]
     nodes = [spot.node for spot in spots]
     if len({tree.tag[node] for tree, node in zip(trees, nodes, strict=True)}) > 1:
         # One example is wrapped, as in a link, and another is not: meet at the outer element.
-        nodes = [
-            _wrapper(tree, node, view.node)
-            for tree, node, view in zip(trees, nodes, views, strict=True)
-        ]
-    widened = 0
+        nodes = [_wrapper(view, node) for view, node in zip(views, nodes, strict=True)]
+    # What has an element of its own is never cut out of a longer text.
+    longer = 0 if any(spot.is_whole and spot.piece is None for spot in spots) else 2
     for level in range(4):
-        if level or pieces != {True} or nodes != [spot.node for spot in spots]:
-            grew = any(
-                search.length(node) > len(squeeze(spot.text))
-                for search, node, spot in zip(searches, nodes, spots, strict=True)
-            )
-            if grew and (
-                widened == 2
-                or any(
-                    search.length(node) > _SHORT + len(spot.value)
-                    for search, node, spot in zip(searches, nodes, spots, strict=True)
-                )
-            ):
-                return
-            widened += grew
-            wider = [
-                search.widen(spot, node)
-                for search, spot, node in zip(searches, spots, nodes, strict=True)
-            ]
-            extra = 0.25 * level + grew * (0.3 + 0.6 * spots[0].is_whole + 0.3 * level)
-            yield extra, wider
-        if any(node == view.node for node, view in zip(nodes, views, strict=True)):
+        places = list(zip(views, spots, nodes, strict=True))
+        growth = max(Search.of(v.page).length(n) - len(squeeze(spot.text)) for v, spot, n in places)
+        longer -= growth > 0
+        if longer < 0 or growth > _SHORT:
+            return
+        wider = [Search.of(view.page).widen(spot, node) for view, spot, node in places]
+        if wider != spots:
+            yield 0.5 * level + (growth > 0) * (0.3 + 0.6 * spots[0].is_whole + 0.5 * level), wider
+        if any(node == view.node for view, _, node in places):
             return
         nodes = [tree.parent[node] for tree, node in zip(trees, nodes, strict=True)]
 
 
-def _wrapper(tree: Tree, node: int, scope: int) -> int:
-    """The outermost element in `scope` that shows nothing but `node`."""
-    while node > scope and not tree.shows_more(tree.parent[node], node):
+def _wrapper(view: View, node: int) -> int:
+    """The outermost element in a view that shows nothing but `node`."""
+    tree = view.page.tree
+    while node > view.node and not tree.shows_more(tree.parent[node], node):
         node = tree.parent[node]
     return node
 
@@ -167,7 +153,7 @@ def _wrapper(tree: Tree, node: int, scope: int) -> int:
 def rules_for(
     views: Sequence[View], spots: Sequence[Spot], reading: Rule, brief: Brief
 ) -> Iterator[tuple[float, Rule]]:
-    patterns = patterns_for(spots, reading)[: brief.breadth]
+    patterns = patterns_for(spots, reading)[: 3 * brief.breadth - 2]
     if not patterns:
         return
     view, spot = views[0], spots[0]
@@ -176,6 +162,7 @@ def rules_for(
     queries = [
         (program.cost + more, rule)
         for program in synthesise_paths(goals, brief.name, keep=brief.breadth)
+        if not _is_mere_position(program.paths[0])
         for more, rule in _queries(tree, program.paths[0], spot)
     ]
     queries += Anchors(tree, view.node, brief.name, brief.values, spot, many=False).rules()
@@ -187,6 +174,12 @@ def rules_for(
                     reading, css=query.css, xpath=query.xpath, column=query.column, regex=pattern
                 ),
             )
+
+
+def _is_mere_position(path: Path) -> bool:
+    """Examples with nothing else in common are better served by a disjunction."""
+    axis, tag, predicates = path[-1]
+    return axis != "self" and tag == "*" and all(each.kind in POSITIONS for each in predicates)
 
 
 def patterns_for(spots: Sequence[Spot], reading: Rule) -> list[tuple[float, str | None]]:
@@ -230,7 +223,18 @@ def _first_text(tree: Tree, node: int) -> tuple[int, list[str]]:
 
 def _queries(tree: Tree, path: Path, spot: Spot) -> Iterator[tuple[float, Rule]]:
     if spot.piece is None:
-        yield 0.0, to_rule([path], spot.attribute, namespaced=tree.namespaced)
+        rule = to_rule([path], spot.attribute, namespaced=tree.namespaced)
+        yield 0.0, rule
+        if (
+            not spot.attribute
+            and tree.end[spot.node] == spot.node + 1
+            and path[-1].tag in _HEADINGS
+        ):
+            # Other records may have a badge beside the text.
+            yield (
+                0.3,
+                Rule(css=f"{rule.css}::text") if rule.css else Rule(xpath=f"{rule.xpath}/text()"),
+            )
         return
     texts = tree.elements[spot.node].xpath("text()[normalize-space()]")
     own = [

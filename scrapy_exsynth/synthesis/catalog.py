@@ -38,6 +38,11 @@ Pins = Mapping[str, Rule]
 class Result(NamedTuple):
     layout: Layout | None
     failures: dict[str, str]
+    merit: float = 0.0  # of cut records: how many fit the examples, less those that don't
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.layout and self.layout.records and self.layout.records.cut)
 
 
 def learn_item(
@@ -105,12 +110,17 @@ def learn_list(views: Sequence[View], others: Sequence[View], pins: Pins) -> Res
     shown = [view for view in views if view.label]
     empty = [view for view in views if not view.label]
     best = Result(None, {})
-    for layout, failures in _attempts(shown, empty, others, pins):
-        if layout and (best.layout is None or len(failures) < len(best.failures)):
-            best = Result(layout, failures)
-            if not failures:
-                break
+    for result in _attempts(shown, empty, others, pins):
+        if result.layout and (not best.layout or _faults(result) < _faults(best)):
+            best = result
+        # Ways to cut a text all give the examples, so only their other records tell them apart.
+        if best.layout and not best.failures and (result.layout and not result.is_cut):
+            break
     return best if best.layout else Result(None, why_no_list(shown[0]))
+
+
+def _faults(result: Result) -> tuple[int, float]:
+    return len(result.failures), -result.merit
 
 
 def _attempts(
@@ -236,7 +246,9 @@ def learn_within(rule: Rule, shown: Sequence[View], others: Sequence[View], pins
         sample += _spread(free)
     sample += _spread([each for view in others for each in _scopes(rule, view)])
     layout, failures = learn_item(examples, sample, pins)
-    return Result(Layout(layout.fields, rule), failures)
+    fit = Fit(layout, examples, ())
+    fits = [value for view in sample if (value := fit(view)) is not None] if rule.cut else []
+    return Result(Layout(layout.fields, rule), failures, 1 + sum(2 * value - 1.4 for value in fits))
 
 
 def _scopes(rule: Rule, view: View) -> list[View]:

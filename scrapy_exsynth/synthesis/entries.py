@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from scrapy_exsynth.pages.search import Search, Spot
-from scrapy_exsynth.pages.text import squeeze
+from scrapy_exsynth.pages.text import BLOCKS, squeeze
 from scrapy_exsynth.pages.tree import Tree
 from scrapy_exsynth.rules.rule import Rule
 from scrapy_exsynth.rules.selector import to_rule, to_xpath
@@ -15,6 +15,7 @@ from scrapy_exsynth.synthesis.anchors import Anchors
 from scrapy_exsynth.synthesis.bottom_up import Target
 from scrapy_exsynth.synthesis.candidates import Brief, likeliest, merged, patterns_for, rules_for
 from scrapy_exsynth.synthesis.hybrid import Goal, synthesise_paths
+from scrapy_exsynth.synthesis.landmarks import Sample, learn_patterns
 from scrapy_exsynth.synthesis.locate import Found, locate, plain
 from scrapy_exsynth.synthesis.views import Candidate, View
 
@@ -93,7 +94,14 @@ def _elements(
                 each if attribute is None else each.getparent()
                 for each in rule.select(view.page, view.scope)
             ]
-            queries.append((cost + goal.loss([tree.number[each] for each in selected]), rule))
+            queries.append(
+                (
+                    cost
+                    + 0.5 * (not rule.column)
+                    + goal.loss([tree.number[each] for each in selected]),
+                    rule,
+                )
+            )
         for more, pattern in patterns_for(wide, reading)[:2]:
             for cost, query in queries:
                 rule = replace(
@@ -120,60 +128,66 @@ def _levels(tree: Tree, scope: int, spots: Sequence[Spot]) -> Iterator[tuple[flo
         ]
         outer = [node for node in alike if node is not None]
         if len(outer) == len(nodes) and outer != nodes:
-            yield 0.1 * level - 0.3 * (tree.tag[model] == "li"), outer
+            yield -0.2 if tree.tag[model] == "li" else 0.1 * level + (len(nodes) == 1), outer
+        if tree.tag[model] == "li":
+            break
 
 
 def _goal(view: View, nodes: Sequence[int], attribute: str | None, brief: Brief) -> Goal:
     """Wanted: the entries' like. Examples usually come first, so what precedes them is suspect."""
     tree = view.page.tree
     likeness = Likeness(tree, nodes)
-    own = {squeeze(str(plain(label))) for label in view.label}
-    others = brief.values
-    around = tree.parent[min(nodes)] if len(nodes) == 1 else tree.common_ancestor(nodes)
+    foreign = set(brief.values).difference(squeeze(str(plain(label))) for label in view.label)
+    parents = {tree.parent[node] for node in nodes}
+    around = tree.common_ancestor(parents)
+    label = _inline_label(tree, min(nodes))
 
-    def is_blank(node: int) -> bool:
-        return (
-            not tree.attributes[node].get(attribute)
-            if attribute
-            else tree.first_piece[node] == tree.end_piece[node]
-        )
+    def text(node: int) -> str:
+        return tree.attributes[node].get(attribute, "") if attribute else tree.text(node)
 
-    def is_foreign(node: int) -> bool:
-        """Whether it shows another field's example."""
-        text = squeeze(tree.attributes[node].get(attribute, "") if attribute else tree.text(node))
-        return text in others and text not in own
+    def is_alike(node: int) -> bool:
+        if tree.parent[node] in parents:
+            return likeness.own(node) >= (
+                0.4 if tree.tag[node] in BLOCKS else 0.6
+            ) and _inline_label(tree, node) in (None, label)
+        return label is None and likeness.context(node) >= 0.6 and likeness.own(node) >= 0.6
 
-    alike = [
-        n
-        for n in likeness.pool(view.node)
-        if likeness.context(n) >= 0.75 and likeness.own(n) >= 0.6 and not is_blank(n)
-    ]
-    foreign = [node for node in alike[:200] if is_foreign(node)]
+    alike = [node for node in likeness.pool(view.node) if is_alike(node) and text(node)]
+    strangers = {node for node in alike[:200] if squeeze(text(node)) in foreign}
     # Another list of the same make is another field if it comes first, or holds another's example.
-    barred = {tree.parent[node] for node in foreign}.difference(tree.parent[node] for node in nodes)
+    barred = {tree.parent[node] for node in strangers} - parents
     earlier = any(node < min(nodes) and not tree.contains(around, node) for node in alike)
     wanted = {
         node
         for node in alike
-        if node not in foreign
+        if node not in strangers
         and tree.parent[node] not in barred
         and (
-            tree.contains(around, node) or not (earlier or barred) and _is_named(tree, node, around)
+            tree.contains(around, node)
+            or (not (earlier or barred) and _is_named(tree, node, around))
         )
     }.union(nodes)
 
     def harm(node: int) -> float:
-        if is_blank(node):
+        if not text(node):
             return 0.0
-        if (
+        continues = (
             node > max(nodes)
-            and tree.parent[node] == around
-            and tree.tag[node] == tree.tag[nodes[0]]
-        ):
-            return 0.2
-        return 1.0
+            and tree.parent[node] in parents
+            and tree.path[node] == tree.path[nodes[0]]
+        )
+        return 0.3 if continues and label is None and node not in strangers else 1.0
 
     return Goal(Target(tree, view.node, sorted(nodes)), wanted, harm)
+
+
+def _inline_label(tree: Tree, node: int) -> int | None:
+    """The text node just before an entry, if it is a label on the same line, as in "Tags: a, b"."""
+    piece = tree.first_piece[node] - 1
+    inside = piece >= tree.first_piece[tree.parent[node]]
+    if inside and tree.tag[node] not in BLOCKS and tree.pieces[piece].text.rstrip().endswith(":"):
+        return piece
+    return None
 
 
 def _is_named(tree: Tree, node: int, around: int) -> bool:
@@ -201,7 +215,12 @@ def _text_nodes(
         xpath = " | ".join(
             f"{to_xpath(path, namespaced=tree.namespaced)}/text()" for path in program.paths
         )
-        for more, pattern in patterns_for(spots, reading)[:2]:
+        # Lines of another shape may stand among the entries.
+        shaped = learn_patterns(tuple(Sample(spot.text, spot.start, spot.stop) for spot in spots))
+        for more, pattern in [
+            *patterns_for(spots, reading)[:2],
+            *((c + 0.3, p) for c, p in shaped[:3]),
+        ]:
             yield program.cost + more, replace(reading, xpath=xpath, regex=pattern)
 
 

@@ -1,25 +1,34 @@
 """Learning one field: propose rules, keep those that give the examples, and rank them."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from parsel import css2xpath
+
 from scrapy_exsynth.errors import LearningError
 from scrapy_exsynth.pages.embedded import documents
+from scrapy_exsynth.pages.text import Element
+from scrapy_exsynth.pages.traits import lineage, strikes
 from scrapy_exsynth.rules.dates import ORDERS
 from scrapy_exsynth.rules.layout import Field
 from scrapy_exsynth.rules.rule import DATE_TYPES, NUMBER_TYPES, Rule
+from scrapy_exsynth.rules.selector import literal
 from scrapy_exsynth.synthesis.candidates import Brief, merged, outside_candidates, value_candidates
 from scrapy_exsynth.synthesis.entries import entry_candidates
 from scrapy_exsynth.synthesis.explain import why_unlearned
 from scrapy_exsynth.synthesis.json_paths import json_candidates
 from scrapy_exsynth.synthesis.lesson import ABSENT
 from scrapy_exsynth.synthesis.locate import locate, same, spellings
-from scrapy_exsynth.synthesis.ranking import SURE, Ranked, rank, read
+from scrapy_exsynth.synthesis.evidence import SURE, read
+from scrapy_exsynth.synthesis.ranking import Ranked, rank
 from scrapy_exsynth.synthesis.views import Candidate, View, scalars
 
 _SPARES = 3
+_QUERIES = 5
 
 
 def learn_field(
@@ -37,9 +46,9 @@ def learn_field(
     if pin and (pinned := _pinned(pin, views, shown)):
         return Field((pinned,), many)
     options = _distinct(_candidates(shown[:3], brief))
-    perfect = _perfect(options, views, shown[0].is_page, bool(others))
+    perfect = _perfect(options, views, evidence=bool(others))
     if perfect:
-        ranked = rank(perfect, shown[:3], others, many=many)
+        ranked = rank([*perfect, *_unstruck(perfect, views, others)], shown[:3], others)
         rules = _with_fallback(ranked)
         return Field(tuple(_settled(rule, others) for rule in rules), many, _spares(ranked, rules))
     brief = brief._replace(breadth=6)
@@ -75,23 +84,50 @@ def _distinct(candidates: Iterator[Candidate]) -> list[Candidate]:
 
 
 def _perfect(
-    options: Sequence[Candidate], views: Sequence[View], whole_page: bool, evidence: bool
+    options: Sequence[Candidate], views: Sequence[View], *, evidence: bool
 ) -> list[Candidate]:
-    """The cheapest rules that give every example: a few from each place, of each kind."""
-    quota, kinds, chosen = 5 if evidence else 1, [], []
+    """The cheapest rules that give every example: a few queries on each kind of grounds."""
+    queries: dict[object, set[object]] = defaultdict(set)
+    chosen = []
     for candidate in options:
-        rule = candidate.rule
-        kind = (
-            candidate.origin,
-            rule.regex is None,
-            "normalize-space()=" in (rule.xpath or "") or bool(rule.column),
-        )
-        if kinds.count(kind) < quota and (faults := _faults(rule, views)) is not None:
-            kinds.append(kind)
+        rule, tried = candidate.rule, queries[_grounds(candidate)]
+        query = rule.css, rule.xpath, rule.jmespath
+        room = (query in tried or len(tried) < _QUERIES) if evidence else not tried
+        if room and (faults := _faults(rule, views)) is not None:
+            tried.add(query)
             chosen.append(candidate._replace(cost=candidate.cost + faults))
-            if len(chosen) == (48 if whole_page else 20):
-                break
     return chosen
+
+
+def _unstruck(
+    candidates: Sequence[Candidate], views: Sequence[View], others: Sequence[View]
+) -> Iterator[Candidate]:
+    """Where a rule meets an old price ahead of the new one, the same rule without old prices."""
+    for candidate in candidates[:6]:
+        rule = candidate.rule
+        firsts = (match.element for view in others for match in read(rule, view, 1))
+        struck = (
+            each
+            for first in firsts
+            if first is not None
+            for each in lineage(first, 3)
+            if strikes(each)
+        )
+        if (element := next(struck, None)) is not None:
+            query = f"({rule.xpath or css2xpath(rule.css or '')})[not(ancestor-or-self::{_striking_test(element)})]"
+            if _faults(unstruck := replace(rule, css=None, xpath=query), views) is not None:
+                yield Candidate(candidate.cost + 0.4, unstruck, candidate.origin)
+
+
+def _striking_test(element: Element) -> str:
+    for name in element.get("class", "").split():
+        if name.isprintable() and strikes(element.makeelement("span", {"class": name})):
+            return f"*[has-class({literal(name)})]"
+    return (
+        str(element.tag)
+        if re.fullmatch("del|s|strike", element.tag)
+        else '*[contains(@style, "line-through")]'
+    )
 
 
 def _faults(rule: Rule, views: Sequence[View]) -> float | None:
@@ -109,7 +145,7 @@ def _faults(rule: Rule, views: Sequence[View]) -> float | None:
             ]
             if None in at:
                 return None
-            total += 0.5 * (max(n or 0 for n in at) >= len(at))
+            total += 1.0 * (max(n or 0 for n in at) >= len(at))
         elif not any(same(view.page, view.label, match.value) for match in read(rule, view, 1)):
             return None
     return total
@@ -141,7 +177,7 @@ def _cover(
             raise LearningError(why_unlearned(shown))
         most = max(map(len, reach.values()))
         widest = list(islice((each for each, right in reach.items() if len(right) == most), 40))
-        best = rank(widest, shown, others, many=isinstance(shown[0].label, list))[0].candidate
+        best = rank(widest, shown, others)[0].candidate
         rules.append(best.rule)
         left = [view for n, view in enumerate(left) if n not in reach[best]]
         others = [view for view in others if not read(best.rule, view, 1)]
@@ -150,19 +186,38 @@ def _cover(
 
 def _with_fallback(ranked: Sequence[Ranked]) -> list[Rule]:
     """The best rule and, for scopes where it is empty, rivals that never contradict it."""
-    rules, values = [ranked[0].candidate.rule], list(ranked[0].values)
+    best = ranked[0]
+    rules, values = [best.candidate.rule], list(best.values)
+    credited = {
+        (n, value)
+        for each in ranked
+        for n, value in enumerate(each.values)
+        if each.support[n] >= SURE and each.candidate.origin == best.candidate.origin
+    }
+    discredited = {
+        (n, value)
+        for each in ranked
+        if each.candidate.origin == best.candidate.origin
+        for n, value in enumerate(each.values)
+        if each.support[n] < 0 and (n, value) not in credited
+    }
     for rival in ranked[1:]:
+        pairs = list(zip(values, rival.values, rival.support, strict=True))
         gained = [
-            rival.support[n]
-            for n, value in enumerate(values)
-            if value is None and rival.values[n] is not None
+            0 if (n, theirs) in discredited else support
+            for n, (ours, theirs, support) in enumerate(pairs)
+            if ours is None and theirs is not None
         ]
-        if gained and min(gained) >= SURE and _agree(values, rival.values) and len(rules) < 3:
-            rules.append(rival.candidate.rule)
-            values = [
-                theirs if ours is None else ours
-                for ours, theirs in zip(values, rival.values, strict=True)
-            ]
+        if not gained or min(gained) < SURE or not _agree(values, rival.values) or len(rules) == 3:
+            continue
+        shared = sum(ours is not None and theirs is not None for ours, theirs, _ in pairs)
+        if shared or rival.candidate.cost < best.candidate.cost + 1:
+            covers = (
+                shared == len(values) - values.count(None)
+                and rival.candidate.origin == best.candidate.origin
+            )
+            rules = [rival.candidate.rule] if covers else [*rules, rival.candidate.rule]
+            values = [theirs if ours is None else ours for ours, theirs, _ in pairs]
     return rules
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from scrapy_exsynth.limits import check_time
@@ -52,11 +52,7 @@ def synthesise_paths(
 
     def offer(cost: float, paths: tuple[Path, ...], results: Sequence[Sequence[int]]) -> None:
         loss = max(goal.loss(nodes) for goal, nodes in zip(goals, results, strict=True))
-        if (
-            anchored
-            and paths[0][0].axis == "descendant"
-            and not any(vagueness(step) < 0.5 for step in paths[0][:-1])
-        ):
+        if anchored and not _is_anchored(paths[0]):
             cost += 1.1
         if loss < math.inf and all(paths != program.paths for program in best):
             best.append(Program(cost + loss, paths, loss))
@@ -80,6 +76,13 @@ def synthesise_paths(
         ):
             offer(max(path_cost(path, field) for path in paths) + 0.7 * len(paths), paths, results)
     return best
+
+
+def _is_anchored(path: Path) -> bool:
+    steps = pairwise(path)
+    return any(
+        vagueness(step) < 0.5 and then.axis in ("child", "descendant") for step, then in steps
+    )
 
 
 def _results(goals: Sequence[Goal], paths: Sequence[Path]) -> list[list[int]]:

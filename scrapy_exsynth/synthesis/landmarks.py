@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice, product
 from typing import NamedTuple
 
+from scrapy_exsynth.rules.dates import DATE
 from scrapy_exsynth.rules.numbers import NUMBER
 
 _NUMBER = r"\d++(?:[.,]\d++){0,5}+"
@@ -41,8 +42,13 @@ def learn_patterns(samples: tuple[Sample, ...], *, number: bool = False) -> list
             islice((each for each in _refinements(first) if _is_perfect(each.pattern, samples)), 3)
         )
     options = [
-        (start.cost + end.cost, start.pattern + end.pattern)
-        for start, end in product(starts, _ends(first, number))
+        (
+            start.cost + end.cost + 0.12 * m * bool(n),
+            start.pattern + end.pattern,
+        )  # vary one at a time
+        for (m, start), (n, end) in product(
+            enumerate(starts), enumerate(sorted(_ends(first, number)))
+        )
     ]
     options += _unanchored(first, number)
     found = []
@@ -53,7 +59,7 @@ def learn_patterns(samples: tuple[Sample, ...], *, number: bool = False) -> list
             for m, s in zip(matches, samples, strict=True)
         ):
             found.append((cost, pattern))
-            if len(found) == 12:
+            if len(found) == 16:
                 break
     return found
 
@@ -167,8 +173,9 @@ def _wildcards(sample: Sample, number: bool) -> Iterator[Landmark]:
     tokens = _TOKEN.findall(value)
     if re.search(r"\d", value) and len(tokens) <= 9:
         words = any(map(_WORD.fullmatch, tokens))
-        yield Landmark(0.15 * words, _spell(value))
-        if words:
+        if not DATE.search(value):  # a unit stays the same; a month does not
+            yield Landmark(0.15 * words, _spell(value))
+        if words or DATE.search(value):
             yield Landmark(0.25, _spell(value, wildcards=True))
     if " " not in value:
         yield Landmark(0.5, r"\S++")

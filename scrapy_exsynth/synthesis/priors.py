@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from scrapy_exsynth.pages.search import Spot
+from scrapy_exsynth.pages.search import Spot, looks_like_url
 from scrapy_exsynth.pages.text import words_of
 from scrapy_exsynth.pages.traits import in_margin, is_struck, lineage
 from scrapy_exsynth.pages.tree import Tree
@@ -66,6 +66,8 @@ def predicate_cost(predicate: Predicate, field: str = "") -> float:
             cost, words = name_cost(value) + (0.5 if name.startswith("data-") else 1.0), value
         case "substring":
             cost, words = (name_cost(value) + 0.4 if name == "id" else 1.8), value
+        case "present" if name in ("selected", "checked", "aria-current"):
+            return 0.5
         case "present":
             cost, words = (name_cost(name) + 0.5 if name.startswith("data-") else 1.5), name
         case "has":
@@ -104,13 +106,13 @@ def vagueness(step: Step) -> float:
 def path_cost(path: Path, field: str = "") -> float:
     """Being the only match on one page is luck, unless the path says what it looks for."""
     last = path[-1]
-    cost = sum(step_cost(step, field) for step in path)
     if last.axis == "self":
-        return cost
+        return 1.2
+    cost = sum(step_cost(step, field) + 0.6 * (step.axis in ("next", "sibling")) for step in path)
     if len(path) == 1:
-        return cost + vagueness(last) * (1.0 if last.axis == "child" else 1.6)
+        return cost + vagueness(last) * (1.2 if last.axis == "child" else 1.3)
     context = min(vagueness(step) for step in path[:-1])
-    return cost + vagueness(last) * ((0.6 if last.axis == "descendant" else 0.3) + 0.7 * context)
+    return cost + vagueness(last) * ((0.8 if last.axis == "descendant" else 0.55) + 0.7 * context)
 
 
 def spot_cost(tree: Tree, spot: Spot, label: object = None) -> float:
@@ -120,7 +122,8 @@ def spot_cost(tree: Tree, spot: Spot, label: object = None) -> float:
     if not spot.is_whole:
         cost += 0.8 + 0.25 * math.log(len(spot.text) / max(spot.stop - spot.start, 1))
     if spot.is_link:
-        cost += 0.0 if spot.attribute in ("href", "src") else 0.3
+        cost += 0.1 if spot.attribute in ("href", "src") else 0.3
+        cost += 1.0 * (isinstance(label, str) and not looks_like_url(label))
         cost += 0.8 * (tag in ("meta", "link", "source"))
     elif spot.attribute:
         cost += 1.3 if spot.is_whole else 1.8
@@ -137,9 +140,12 @@ def place_cost(tree: Tree, node: int) -> float:
     if key not in tree.cache:
         element = tree.elements[node]
         hidden = any(
-            each.get("hidden") is not None or re.search(r"display: ?none", each.get("style", ""))
+            each.get("hidden") is not None
+            or re.search(r"display: ?none", each.get("style", ""))
+            or each.get("class", "").startswith(("hide", "hidden"))
             for each in lineage(element, 5)
         )
-        tree.cache[key] = 1.0 * in_margin(element) + 0.5 * hidden
+        headline = any(each.tag == "h1" for each in lineage(element, 3))
+        tree.cache[key] = 1.0 * in_margin(element) + 0.5 * hidden - 0.5 * headline
     cost: float = tree.cache[key]
     return cost

@@ -1,6 +1,8 @@
 """The rule that finds a list's records: the examples' alignment group, less its look-alikes."""
 
 import math
+import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -22,8 +24,8 @@ class Fit:
 
     def __init__(self, layout: Layout, examples: Sequence[View], sample: Sequence[View]) -> None:
         self.fields = layout.fields
-        models = [self._texts(view) for view in examples[:5]]
-        rows = [self._texts(view) for view in sample[:12]]
+        models = [self.texts(view) for view in examples[:5]]
+        rows = [self.texts(view) for view in sample[:12]]
         self.shapes = {
             name: {shape_of(row[name]) for row in models if name in row} for name in self.fields
         }
@@ -33,7 +35,13 @@ class Fit:
             for name in self.fields
         }
 
-    def _texts(self, view: View) -> dict[str, str]:
+        self.numeric = [
+            name
+            for name, shapes in self.shapes.items()
+            if shapes and all(each.digits > 0.2 for each in shapes)
+        ]
+
+    def texts(self, view: View) -> dict[str, str]:
         texts = {}
         for name, field in self.fields.items():
             try:
@@ -49,7 +57,7 @@ class Fit:
         return texts
 
     def __call__(self, view: View) -> float | None:
-        texts = self._texts(view)
+        texts = self.texts(view)
         if not texts:
             return None
         total = sum(
@@ -61,6 +69,8 @@ class Fit:
             )
             for name, text in texts.items()
         )
+        # A heading row has words where every record has digits.
+        total -= 0.5 * sum(not re.search(r"\d", texts.get(name, "0")) for name in self.numeric)
         return total / (sum(self.weights.values()) or 1)
 
 
@@ -99,21 +109,38 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
         if context >= 0.6:
             return value + 0.5 * own + 0.7 * content >= 1.3 and value > 0.3
         return (
-            own >= 0.6
-            and content >= 0.7
-            and value >= 0.7
-            and (aside or not in_margin(tree.elements[node]))
+            (own >= 0.6 and min(content, value) >= 0.7) or (content >= 0.8 and value >= 0.9)
+        ) and (aside or not in_margin(tree.elements[node]))
+
+    def is_exact(node: int) -> bool:
+        return likeness.own(node) >= 0.9 and likeness.content(node) >= 0.75
+
+    def is_wrapper(n: int) -> bool:
+        """Whether pool[n] only holds records, the first of which would lend it its values."""
+        node, *inside = pool[n : min(bisect_left(pool, tree.end[pool[n]]), n + 20)]
+        return any(
+            is_exact(each) and (not is_exact(node) or texts(each) == texts(node)) for each in inside
         )
 
+    def texts(node: int) -> dict[str, str]:
+        return fit.texts(View(view.page, tree.elements[node]))
+
     wanted = set(seeds)
-    reach = 0
-    for node in likeness.pool(view.node):
-        if node in wanted or (
-            node >= reach and not _overlaps(view, seeds, node) and is_record(node)
-        ):
-            wanted.add(node)
-            reach = tree.end[node]
-    # A wrapper of the same make as the records inside it is not a record itself.
+    pool = sorted({*likeness.pool(view.node), *likeness.cousins(view.node)})
+    outer = 0
+    for n, node in enumerate(pool):
+        if node in wanted:
+            outer = node
+        elif outer and tree.contains(outer, node):  # a reply, or the rest after an unclosed tag
+            if (
+                is_exact(node)
+                and is_record(node)
+                and texts(node) != texts(outer)
+                and not is_wrapper(n)
+            ):
+                wanted.add(node)
+        elif not _overlaps(view, seeds, node) and is_record(node) and not is_wrapper(n):
+            wanted.add(outer := node)
     return Goal(
         Target(tree, view.node, seeds),
         wanted,

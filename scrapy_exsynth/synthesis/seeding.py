@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.search import Search, Spot
 from scrapy_exsynth.pages.tree import Tree
-from scrapy_exsynth.synthesis.alignment import Likeness
+from scrapy_exsynth.synthesis.alignment import Likeness, marks
 from scrapy_exsynth.synthesis.lesson import Typed
 from scrapy_exsynth.synthesis.locate import locate
 from scrapy_exsynth.synthesis.views import View, scalars
@@ -167,7 +167,8 @@ def _readings(view: View, row: Sequence[Home]) -> Iterator[Seeding]:
         min((node for node in home.reach if node >= top), default=home.anchor)
         for home, top in zip(row, limits, strict=True)
     ]
-    elements = Seeding(_level(tree, view.node, _aligned(tree, lows, limits), limits))
+    lows = _aligned(tree, lows, limits)
+    elements = Seeding(_named_level(tree, lows, _level(tree, view.node, lows, limits)))
     if all(home.node >= top for home, top in zip(row, limits, strict=True)):
         yield elements
         return
@@ -212,6 +213,18 @@ def _level(tree: Tree, scope: int, nodes: list[int], tops: Sequence[int]) -> lis
         line = [start[0], *tree.ancestors(start[0], nodes[0])]
         return [next((node for node in line[:4] if tree.tag[node] in _RECORD_TAGS), start[0])]
     return nodes
+
+
+def _named_level(tree: Tree, lows: Sequence[int], nodes: list[int]) -> list[int]:
+    """Step back inside nameless wrappers: the same records may be wrapped otherwise elsewhere."""
+    inner = nodes
+    while not any(marks(tree, n) or tree.tag[n] in _RECORD_TAGS for n in inner):
+        if any(
+            n == low or tree.end[n + 1] != tree.end[n] for n, low in zip(inner, lows, strict=True)
+        ):
+            return nodes
+        inner = [n + 1 for n in inner]
+    return inner
 
 
 def _repeats(tree: Tree, scope: int, nodes: Sequence[int], start: Sequence[int]) -> bool:

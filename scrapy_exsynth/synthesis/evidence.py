@@ -1,0 +1,233 @@
+"""What scopes without labels say of a rule.
+
+A value is evidence for a rule if it keeps the examples' shape, label and surroundings. An empty
+result is no evidence either way, so a rule never gains by filling a field with something else.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from scrapy_exsynth.errors import UnclearValueError
+from scrapy_exsynth.limits import check_time
+from scrapy_exsynth.pages.text import Element, fold, words_of
+from scrapy_exsynth.pages.traits import (
+    in_margin,
+    is_badge,
+    is_struck,
+    lineage,
+    shape_likeness,
+    shape_of,
+    text_before,
+)
+from scrapy_exsynth.rules.layout import Field
+from scrapy_exsynth.rules.rule import Match, Rule
+from scrapy_exsynth.synthesis.alignment import names, overlap
+from scrapy_exsynth.synthesis.priors import TELLING, name_cost
+from scrapy_exsynth.synthesis.views import View
+
+SURE = 0.75  # the support of a value that raises no question
+
+_LEVELS = (0.4, 0.3, 0.2, 0.1)  # the weight of an element's look, and of each ancestor's
+
+Look = tuple[tuple[str, frozenset[str]], ...]
+
+
+class Traits(NamedTuple):
+    label: str
+    is_plain_label: bool  # it ends in a colon
+    look: Look  # the tag and names of the element and its ancestors
+    aside: bool  # struck out, or in the page's margins
+    mixed: bool  # it takes in a badge; or it is a text node that leaves out text that is no badge
+    following: str = ""  # the character after it in its text
+
+
+def read(rule: Rule, view: View, limit: int | None = None) -> list[Match]:
+    """A rule's matches. Rules that differ only in their later stages share one query."""
+    page = view.page
+    key = rule.css, rule.xpath, rule.column, rule.jmespath, rule.variable, id(view.scope)
+    if key not in page.cache:
+        page.cache[key] = rule.select(page, view.scope), view.scope  # which keeps the id in use
+    try:
+        return list(islice(rule.values(page, page.cache[key][0]), limit))
+    except UnclearValueError:
+        return []
+
+
+def traits(view: View, match: Match) -> Traits | None:
+    element, source = match.element, match.source
+    if element is None:
+        return None
+    tail, attribute = getattr(source, "is_tail", False), getattr(source, "is_attribute", False)
+    key = traits, source.getparent() if tail else element, tail, attribute, source is element
+    if key not in view.page.cache:
+        # A link's label is its own text.
+        label = (
+            "".join(islice(element.itertext(), 4)) if attribute else text_before(key[1], tail=tail)
+        )
+        line = lineage(element, len(_LEVELS))
+        line = line[: line.index(view.scope) + 1] if view.scope in line else line
+        view.page.cache[key] = Traits(
+            _label_key(label),
+            label.endswith(":"),
+            tuple(
+                (each.tag, names(f"{each.get('class', '')} {each.get('id', '')}".split()))
+                for each in line
+            ),
+            is_struck(element) or (view.is_page and in_margin(element)),
+            not attribute and _is_mixed(element, whole=source is element),
+        )
+    found: Traits = view.page.cache[key]
+    return found
+
+
+def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:
+    """A value that is cut from a text has its label in that text."""
+    whole = traits(view, match)
+    cut = rule.regex and re.search(rule.regex, text := rule.text(match.source))
+    if not (whole and cut):
+        return whole
+    before = text[max(cut.start(1) - 40, 0) : cut.start(1)].rstrip()
+    if words := re.search(r"[^\W\d]+\W*$", before):
+        whole = whole._replace(label=_label_key(words[0]), is_plain_label=before.endswith(":"))
+    return whole._replace(following=text[cut.end(1) : cut.end(1) + 1])
+
+
+def _label_key(label: str) -> str:
+    return re.sub(r"s?[\W_]*$|[\W_]+", "", fold(label[:80])) or label.strip()[:3]
+
+
+def _is_mixed(element: Element, *, whole: bool) -> bool:
+    children = (
+        child for child in islice(element.iterchildren("*"), 10) if child.text or len(child)
+    )
+    return any(is_badge(child) == whole for child in children)
+
+
+class Trial:
+    """One rule, run on the examples' scopes and on the unlabelled ones."""
+
+    def __init__(
+        self, rule: Rule, shown: Sequence[View], others: Sequence[View], *, many: bool
+    ) -> None:
+        check_time()
+        self._many, self._cuts = many, bool(rule.regex)
+        limit = 40 if many else 2
+        known = [
+            (view, found) for view in shown if (found := read(rule, view, limit if many else 1))
+        ]
+        self._shapes = {shape_of(match.text) for _, found in known for match in found[:5]}
+        self._models = [each for view, found in known if (each := cut_traits(rule, view, found[0]))]
+        self._together = many and all(_are_siblings(found) for _, found in known)
+        self._results = [read(rule, view, limit) for view in others]
+        self._traits = [
+            cut_traits(rule, view, found[0]) if found else None
+            for view, found in zip(others, self._results, strict=True)
+        ]
+        self.labels = frozenset(model.label for model in self._models) - {""}
+        self.values = [
+            (tuple(match.value for match in found) if many else found[0].value) if found else None
+            for found in self._results
+        ]
+        counts = Counter(found[0].value for found in self._results if found)
+        self.filled = counts.total()
+        counts.update(found[0].value for _, found in known)
+        self.repetition = (max(counts.values(), default=1) - 1) / max(counts.total() - 1, 1)
+
+    @property
+    def keeps_label(self) -> bool:
+        """Whether the text before the examples is a label: it looks like one, or it recurs."""
+        if len(self.labels) != 1:
+            return False
+        kept = sum(each is not None and each.label in self.labels for each in self._traits)
+        wordy = all(label.isalpha() and len(label) < 25 for label in self.labels)
+        return (
+            self._models[0].is_plain_label
+            or (wordy and len(self._models) > 1 and kept > 0)
+            or kept >= max(len(self._traits) * (0.35 if wordy else 0.6), 1)
+        )
+
+    def support(self, *, labelled: bool) -> list[float]:
+        pairs = zip(self._results, self._traits, strict=True)
+        return [
+            self._support(found, own, labelled) if found and self._shapes else 0.0
+            for found, own in pairs
+        ]
+
+    def _support(self, found: list[Match], own: Traits | None, labelled: bool) -> float:
+        sample = found[:2] + found[-1:] if self._many else found[:1]
+        shapes = [
+            max(shape_likeness(shape_of(match.text), each) for each in self._shapes)
+            for match in sample
+        ]
+        shape = sum(shapes) / len(shapes)
+        misshapen = 2.2 * max(0.8 - shape, 0) + 0.3 * (1 - shape)
+        if self._many:
+            doubt = 0.4 * (self._together and not _are_siblings(found))
+        else:
+            doubt = 0.25 * (len(found) > 1 and found[0].value != found[1].value)
+        if own and self._models:
+            model = self._models[0]
+            named = own.look[0] == model.look[0] and (
+                own.look[0][0] == "h1" or bool(_telling_words(own.look[0][1]))
+            )
+            doubt += 1.5 * (1 - max(_look_likeness(own.look, each.look) for each in self._models))
+            doubt += 0.9 * all(_is_other_kind(own, each) for each in self._models)
+            doubt += 1.5 * (own.aside and not model.aside)
+            doubt += 0.9 * (own.mixed and not any(each.mixed for each in self._models))
+            doubt += 0.6 * (own.following not in ("", *(each.following for each in self._models)))
+            if labelled and own.label not in self.labels:
+                doubt += 0.7 if named else 1.5
+            elif (named or labelled) and not self._cuts:
+                misshapen *= 0.5  # the page itself says that this is the field
+        return 1.0 - misshapen - doubt
+
+
+def _are_siblings(matches: Sequence[Match]) -> bool:
+    elements = [match.element for match in matches]
+    return len({each.getparent() for each in elements if each is not None}) == 1
+
+
+def _telling_words(element_names: frozenset[str]) -> set[str]:
+    return {word for name in element_names if name_cost(name) < TELLING for word in words_of(name)}
+
+
+def _is_other_kind(value: Traits, model: Traits) -> bool:
+    """Whether the example's element had a telling name, and this one has only others."""
+    ours, theirs = value.look[0][1], model.look[0][1]
+    if ours == theirs or not ours:
+        return False
+    telling = _telling_words(theirs)
+    return bool(telling) and telling.isdisjoint(words_of(" ".join(ours)))
+
+
+def _look_likeness(a: Look, b: Look) -> float:
+    """Levels may be shifted by a wrapper, so each is compared with its best counterpart."""
+    if a == b:
+        return 1.0
+    total = 0.0
+    for n, (weight, (tag, classes)) in enumerate(zip(_LEVELS, a, strict=False)):
+        near = [(m, other) for m, other in enumerate(b) if abs(m - n) < 2]
+        total += weight * max(
+            (
+                (0.25 * (tag == other[0]) + 0.75 * overlap(classes, other[1]))
+                * (1 if m == n else 0.8)
+                for m, other in near
+            ),
+            default=0,
+        )
+    return total / sum(_LEVELS[: len(a)])
+
+
+def is_in_doubt(field: Field, models: Sequence[View], view: View) -> bool:
+    """Whether a field is empty in a scope, unlike its values in `models`, or gainsaid by a spare."""
+    rule = next((rule for rule in field.rules if read(rule, view, 1)), None)
+    if rule is None:
+        return True
+    value = read(rule, view, 1)[0].value
+    if any(match.value != value for spare in field.spares for match in read(spare, view, 1)):
+        return True
+    trial = Trial(rule, models, [view], many=field.many)
+    return trial.support(labelled=trial.keeps_label)[0] < SURE
