@@ -65,8 +65,9 @@ class SiteAlerts:
         self._alerts.failed = True
         self.count("failed")
         subject = f"{self._item}.{failure.field}" if failure.field else self._item
-        where = ", ".join(failure.urls) or self._host
-        self._alerts.log(logging.ERROR, f"{subject} on {where}: {failure.message}", error)
+        first, *others = urls or [self._host]
+        more = f"\n  Also on: {', '.join(others)}" if others else ""
+        self._alerts.log(logging.ERROR, f"{subject} on {first}: {failure.message}{more}", error)
         self._send(signals.extraction_failed, failure=failure)
 
     def fail_once(self, kind: object, failure: Failure, error: Exception | None = None) -> None:

@@ -19,6 +19,7 @@ from scrapy_exsynth.crawl.waiting import Held, Queue
 from scrapy_exsynth.errors import LimitError, PageError
 from scrapy_exsynth.healing.outcome import Failure
 from scrapy_exsynth.pages.page import Page
+from scrapy_exsynth.synthesis.explain import blank_reason
 from scrapy_exsynth.synthesis.synthesiser import shows, synthesise
 
 _NAMED_URLS = 10
@@ -109,10 +110,12 @@ class Finder:
         try:
             if isinstance(example.page, Response):
                 return page_of(example.page)
-            if held := self._waiting_for(example):
-                return held.page
             assert isinstance(example.page, str | Request)
-            return await download(self._crawler, example.page, like)
+            held = self._waiting_for(example)
+            page = held.page if held else await download(self._crawler, example.page, like)
+            if page.status >= 400 and example.records:
+                raise PageError(blank_reason(page))
+            return page
         except (PageError, LimitError) as error:
             message = (
                 f"can't use the examples' page: {error}. Check its URL, robots.txt and "

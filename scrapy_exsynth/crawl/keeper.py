@@ -230,13 +230,10 @@ class Keeper:
 
     async def _teach(self, pages: list[Page | None]) -> None:
         lessons = self.syllabus.lessons(pages)
-        usable = [each for each in lessons if each.page.status < 400 or not each.records]
-        if not any(lesson.records for lesson in lessons):
+        complete = len(lessons) == len(pages)
+        if not any(lesson.records for lesson in lessons) or (self.site.layouts and not complete):
             return
-        if len(lessons) < len(pages) and self.site.layouts:
-            return
-        self._lasting = len(usable) == len(pages) or bool(self.site.layouts)
-        self._untaught = not usable
+        self._untaught, self._lasting = False, complete
         self.example_urls = [lesson.page.url for lesson in lessons]
         before = self.site.untaught
         unlabelled = [held.page async for held in self._queue.batch()]

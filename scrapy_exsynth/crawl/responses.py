@@ -1,7 +1,7 @@
 """From Scrapy's responses to pages."""
 
 from lxml import etree
-from scrapy.http import Response, TextResponse
+from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
 
 from scrapy_exsynth import limits
 from scrapy_exsynth.crawl.urls import without_passwords
@@ -16,9 +16,14 @@ def page_of(response: Response) -> Page:
     if len(response.body) > limits.MAX_PAGE_BYTES:
         raise LimitError(f"the page is larger than the limit of {limits.MAX_PAGE_BYTES:,} bytes")
     root = response.selector.root
-    if not (etree.iselement(root) or isinstance(root, dict | list)):
+    if not (isinstance(root, dict | list) or (etree.iselement(root) and _is_markup(response))):
         raise _not_a_page(response)
     return Page(without_passwords(response.url), root, response.status)
+
+
+def _is_markup(response: TextResponse) -> bool:
+    """Parsel takes any text for HTML, even a PDF or a CSV file."""
+    return isinstance(response, HtmlResponse | XmlResponse) or response.text.lstrip()[:1] in "<"
 
 
 def _not_a_page(response: object) -> PageError:

@@ -90,7 +90,9 @@ class Storage:
 
     async def _set_aside(self, entry: Entry, error: DamagedEntryError) -> bool:
         self._alerts.count("store_errors")
-        aside = await self._attempt(lambda: entry.set_aside(error.key))
+        aside = None
+        if not self.archive.store.read_only:
+            aside = await self._attempt(lambda: entry.set_aside(error.key))
         fate = f"It is set aside as {aside}" if aside else "It is ignored"
         self._warn(f"{error}. {fate}, and what it held will be learned again")
         return bool(aside)

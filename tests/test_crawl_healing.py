@@ -1,0 +1,161 @@
+"""Redesigns and blocks, as a crawl reports them, and workers that share a store."""
+
+import pytest
+import shop
+from scrapy.utils.defer import maybe_deferred_to_future
+from server import Reply
+from shop import Book
+from twisted.internet.defer import Deferred, gatherResults
+
+from scrapy_exsynth import Example, extract, signals
+from scrapy_exsynth.crawl import keeper
+from scrapy_exsynth.stores import Store
+
+RULES = "rules/books/127.0.0.1/Book.json"
+
+
+def spider_for(server, pages=range(6)):
+    examples = [Example(server.url("/0"), *shop.books(0, 2), item=Book)]
+    return shop.spider([server.url(f"/{n}") for n in pages], examples=examples)
+
+
+@pytest.fixture
+def spider(server):
+    server.pages = shop.catalogue(6)
+    return spider_for(server)
+
+
+def together(*crawls):
+    return gatherResults([Deferred.fromCoroutine(each) for each in crawls])
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+async def test_a_redesign_is_repaired_and_loses_no_page(server, crawl, spider, concurrency):
+    await crawl(spider)
+    server.pages = shop.catalogue(6, design=2)
+    repairs = []
+    on = {signals.rule_repaired: lambda repair, item_name: repairs.append((item_name, repair))}
+    result = await crawl(spider, on=on, CONCURRENT_REQUESTS=concurrency)
+    assert shop.by_price(result.records) == shop.stock(6)
+    assert (result.counts, result.failed) == ((0, len(repairs), 0), False)
+    assert {"title", "price"} <= {repair.field for _, repair in repairs}
+    for (name, repair), warning in zip(repairs, result.warnings, strict=True):
+        assert name == "Book" and repair.old in warning and repair.new in warning
+    assert (await crawl(spider)).counts == (0, 0, 0)
+
+
+async def test_a_redesign_fetches_few_known_pages(server, crawl, spider):
+    await crawl(spider)
+    server.pages = shop.catalogue(12, design=2)
+    server.requests.clear()
+    result = await crawl(spider_for(server, range(6, 12)))
+    assert shop.by_price(result.records) == shop.stock(12)[30:]
+    assert 0 < result.stats["exsynth/downloads"] == len(server.requests) - 6 <= 9
+
+
+async def test_a_live_page_is_not_judged_by_a_cached_one(server, crawl, spider, tmp_path):
+    cache = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path / "cache")}
+    await crawl(spider, **cache)
+    server.pages = shop.catalogue(7, design=2)
+    server.requests.clear()
+    result = await crawl(spider_for(server, [6]), **cache)
+    assert result.records == shop.books(6) and "/0" in server.requests
+
+
+async def test_healing_can_be_turned_off(server, crawl, spider, store_path):
+    await crawl(spider)
+    rules = (store_path / RULES).read_bytes()
+    server.pages = shop.catalogue(6, design=2)
+    result = await crawl(spider, EXSYNTH_HEAL="False")
+    assert (result.items, result.counts[1], result.failed) == ([], 0, True)
+    assert (store_path / RULES).read_bytes() == rules
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (Reply("<h1>Access denied</h1>"), "block page"),
+        (Reply("<h1>Access denied</h1>", 403), "status 403"),
+        (Reply("", 503), "status 503"),
+        (Reply("", 404), "status 404"),
+        (Reply("", delay=5), "downloads fail"),
+    ],
+)
+async def test_a_site_that_withholds_its_pages(server, crawl, spider, store_path, reply, message):
+    await crawl(spider)
+    rules = (store_path / RULES).read_bytes()
+    server.pages = dict.fromkeys(server.pages, reply)
+    result = await crawl(spider, DOWNLOAD_TIMEOUT=0.2 if reply.delay else 60)
+    [error] = [error for error in result.errors if error.startswith("Book on ")]
+    assert message in error and server.url() in error
+    assert (result.items, result.failed) == ([], True)
+    assert (store_path / RULES).read_bytes() == rules
+
+
+async def test_a_first_crawl_that_is_blocked(server, crawl, spider):
+    server.pages = dict.fromkeys(server.pages, Reply("", 403))
+    result = await crawl(spider)
+    assert result.failed and "status 403" in result.errors[0]
+
+
+async def test_a_block_that_starts_in_mid_crawl(server, crawl, spider):
+    server.pages |= {f"/{n}": Reply("", 429, delay=0.1) for n in range(1, 6)}
+    result = await crawl(spider)
+    assert result.records == shop.books(0) and "status 429" in result.errors[0]
+
+
+async def test_a_few_error_pages_are_no_failure(server, crawl, spider):
+    await crawl(spider)
+    server.pages |= {"/2": Reply("", 500), "/3": Reply("", 404)}
+    result = await crawl(spider)
+    assert (len(result.items), result.counts, result.errors) == (20, (0, 0, 0), [])
+
+
+async def test_workers_learn_and_repair_once_between_them(server, crawl, spider):
+    server.pages["/0"] = Reply(server.pages["/0"], delay=0.1)
+    workers = [spider_for(server, [1, 2]), spider_for(server, [3, 4, 5])]
+    results = await together(*map(crawl, workers))
+    assert sorted(result.counts for result in results) == [(0, 0, 0), (1, 0, 0)]
+    assert shop.by_price(results[0].records + results[1].records) == shop.stock(6)[5:]
+    assert server.requests.count("/0") == 1
+
+    server.pages = shop.catalogue(6, design=2)
+    results = await together(*map(crawl, workers))
+    assert sorted(bool(result.counts[1]) for result in results) == [False, True]
+    assert shop.by_price(results[0].records + results[1].records) == shop.stock(6)[5:]
+
+
+async def test_a_worker_takes_up_a_repair_in_mid_crawl(server, crawl, spider):
+    await crawl(spider)
+    others = []
+
+    async def parse(self, response):
+        for book in await extract(response, Book):
+            yield book
+        if not others:
+            server.pages = shop.catalogue(6, design=2)
+            other = Deferred.fromCoroutine(crawl(spider))
+            others.append(await maybe_deferred_to_future(other))
+            yield response.follow("/1")
+
+    result = await crawl(type("Worker", (spider_for(server, [0]),), {"parse": parse}))
+    assert others[0].counts[1] and result.counts == (0, 0, 0)
+    assert (result.records, result.stats["exsynth/adopted"]) == (shop.stock(2), 1)
+
+
+async def test_the_store_is_not_written_per_page(server, crawl, spider, monkeypatch):
+    await crawl(spider)
+    writes, write = [], Store.write
+    monkeypatch.setattr(Store, "write", lambda *call: writes.append(call[1]) or write(*call))
+    await crawl(spider_for(server, list(range(6)) * 5))
+    assert writes == [RULES.replace("rules", "memory")]
+
+
+async def test_a_long_crawl_stores_its_memory_as_it_goes(server, crawl, spider, monkeypatch):
+    await crawl(spider)
+    monkeypatch.setattr(keeper, "SYNC_PAGES", 10)
+    monkeypatch.setattr(keeper, "SYNC_SECONDS", 0)
+    writes, write = [], Store.write
+    monkeypatch.setattr(Store, "write", lambda *call: writes.append(call[1]) or write(*call))
+    await crawl(spider_for(server, list(range(6)) * 5))
+    assert writes == [RULES.replace("rules", "memory")] * 3
