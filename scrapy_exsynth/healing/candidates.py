@@ -100,6 +100,7 @@ def spots_in(
     scene: Scene, dossier: Dossier, nodes: Iterable[int]
 ) -> Iterator[tuple[Hashable, Spot]]:
     """The spots on `nodes` that are of the field's sort, each with how it is cut from its node."""
+    tree = scene.tree
     for cut, spot in _sources(scene, dossier, nodes):
         if spot.is_link:
             yield cut, spot
@@ -107,13 +108,12 @@ def spots_in(
         if not dossier.is_typed or (len(spot.text) < 120 and readings(dossier, spot.text)):
             yield cut, spot
         if len(spot.text) < 200 + 2 * dossier.shapes[0].length:
-            for how, (start, stop) in _parts(dossier, spot.text):
+            is_line = cut != TEXT or tree.end_piece[spot.node] - tree.first_piece[spot.node] < 3
+            for how, (start, stop) in _parts(dossier, spot.text, is_line=is_line):
                 part = spot._replace(start=start, stop=stop)
-                if (
-                    start < stop
-                    and not part.is_whole
-                    and (not dossier.is_typed or readings(dossier, part.value))
-                ):
+                if start == stop or part.is_whole or (cut == TEXT and _is_a_childs(scene, part)):
+                    continue
+                if not dossier.is_typed or readings(dossier, part.value):
                     yield (cut, how), part
 
 
@@ -123,6 +123,7 @@ def _sources(
     tree, length = scene.tree, scene.search.length
     is_link = dossier.rule.type == "url"
     longest = max(_MAX_LENGTH, 4 * max(map(len, dossier.texts)))
+    body = 0 if "title" in dossier.look.tags else tree.by_tag.get("body", [0])[0]
     for node in nodes:
         if is_link or dossier.look.source not in (TEXT, JSON):
             for name, value in tree.attributes[node].items():
@@ -138,7 +139,7 @@ def _sources(
                     ):
                         yield name, spot._replace(stop=link.end()) if "srcset" in name else spot
         size = length(node)
-        if is_link or not size:
+        if is_link or not size or node < body:
             continue
         if size <= longest and (tree.parent[node] <= 0 or length(tree.parent[node]) > size):
             yield TEXT, Spot.of(tree, node)
@@ -150,6 +151,13 @@ def _sources(
                     yield n, Spot.of_piece(tree, piece)
 
 
+def _is_a_childs(scene: Scene, part: Spot) -> bool:
+    """Whether a part of a node's text lies within a smaller element, which offers it too."""
+    tree, node = scene.tree, scene.wrappers(part.node)[-1]
+    pieces = tree.pieces[tree.first_piece[node] : tree.end_piece[node]]
+    return any(owner != node and part.value in collapse(text) for text, owner, _ in pieces)
+
+
 def _stands_alone(scene: Scene, piece: int, size: int) -> bool:
     """Whether a text node may be a value of its own, rather than some words of a paragraph."""
     tree = scene.tree
@@ -159,7 +167,9 @@ def _stands_alone(scene: Scene, piece: int, size: int) -> bool:
     return len(collapse(text)) > 1 and (size < 100 or all(lines))
 
 
-def _parts(dossier: Dossier, text: str) -> Iterator[tuple[Hashable, tuple[int, int]]]:
+def _parts(
+    dossier: Dossier, text: str, *, is_line: bool
+) -> Iterator[tuple[Hashable, tuple[int, int]]]:
     pattern = (
         (NUMBER if dossier.rule.type in NUMBER_TYPES else DATE)
         if dossier.is_typed
@@ -177,7 +187,12 @@ def _parts(dossier: Dossier, text: str) -> Iterator[tuple[Hashable, tuple[int, i
         for value in dossier.here[:3]:
             if len(value) > 3 and (at := text.find(value)) >= 0:
                 yield "known", (at, at + len(value))
-    if len(text) < 120 and (marks := list(_SEPARATOR.finditer(text))) and len(marks) < 6:
+    if (
+        is_line
+        and len(text) < 120
+        and (marks := list(_SEPARATOR.finditer(text)))
+        and len(marks) < 6
+    ):
         edges = [0, *(edge for mark in marks for edge in mark.span()), len(text)]
         yield from (
             (-1 - n, span) for n, span in enumerate(zip(edges[::2], edges[1::2], strict=True))

@@ -1,6 +1,6 @@
 """What a doubted page needs: which rules still hold, which values to withhold, and new labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from scrapy_exsynth.healing import symptoms
@@ -14,6 +14,7 @@ from scrapy_exsynth.healing.sheet import Cell, leaves, top
 from scrapy_exsynth.healing.survey import spot_of
 from scrapy_exsynth.healing.symptoms import PAGE, Exam, strangers
 from scrapy_exsynth.rules.layout import Layout
+from scrapy_exsynth.synthesis.lesson import ABSENT
 
 UNSEAT = 3.0  # log-odds by which a candidate must beat what a rule still reads
 DISTRUST = -3.0  # below these log-odds, what a rule reads on a changed page is withheld
@@ -27,6 +28,13 @@ class Diagnosis:
     anew: bool = False  # the labels are of whole records, to be learned without the old layout
     distrusted: set[str] = field(default_factory=set)  # paths whose rules read something else here
     cleared: set[str] = field(default_factory=set)  # paths whose suspect values are right after all
+
+    def found(self, exam: Exam, paths: Iterable[str]) -> set[str]:
+        """The paths that have a value on the page, by their rules or by new labels."""
+        sound = {
+            path for path in paths if not self.anew and (exam.sound(path) or path in self.cleared)
+        }
+        return (sound - self.distrusted) | set(self.finding.evidence)
 
 
 def diagnose(exam: Exam, dossiers: Mapping[str, Dossier], *, redesigned: bool) -> Diagnosis:
@@ -44,14 +52,9 @@ def diagnose(exam: Exam, dossiers: Mapping[str, Dossier], *, redesigned: bool) -
         if layout.many
         else doctor.record()
     )
-    found = {
-        *diagnosis.finding.evidence,
-        *(path for path in dossiers if exam.sound(path)),
-    } - diagnosis.distrusted
+    found = diagnosis.found(exam, dossiers)
     lost = {path for path in dossiers if path not in found}
-    if (
-        2 * len(found) < len(dossiers) and redesigned
-    ):  # the data has moved, and is not merely cut down
+    if 2 * len(found) < len(dossiers) and (redesigned or not found):  # moved, not just cut down
         _search_json(exam, dossiers, lost, diagnosis)
     elif lost & in_json:
         _search_json(exam, dossiers, lost & in_json, diagnosis)
@@ -63,7 +66,7 @@ def _search_json(
 ) -> None:
     layout = exam.layout
     wanted = {path: dossier for path, dossier in dossiers.items() if layout.many or path in lost}
-    relabeller = Relabeller(shadow_of(exam.page), wanted, strict=True, in_json=True)
+    relabeller = Relabeller(shadow_of(exam.page), wanted, strict=not layout.many, in_json=True)
     finding = relabeller.item(layout, "", relabeller.whole)
     if layout.many:
         if len(finding.evidence) > len(dossiers) - len(lost):
@@ -73,6 +76,13 @@ def _search_json(
             {**next(iter(diagnosis.finding.records), {}), **finding.records[0]}
         ]
         diagnosis.finding.evidence |= finding.evidence
+
+
+def _extends(column: Candidate, held: Candidate) -> bool:
+    """Whether a column has all that a rule reads, and more."""
+    return set(zip(column.rows, column.texts, strict=False)) > set(
+        zip(held.rows, held.texts, strict=False)
+    )
 
 
 class _Doctor:
@@ -85,7 +95,12 @@ class _Doctor:
         self.scene = relabeller.scene
         self.diagnosis = Diagnosis()
         self.paths = relabeller.own_paths(exam.layout)
-        self.doubted = [path for path in self.paths if redesigned or exam.kinds(path)]
+        is_shuffled = any(
+            each.kind in (symptoms.SWAPPED, symptoms.RELABELLED, symptoms.ODD)
+            for each in exam.symptoms
+        )
+        doubt_all = redesigned or is_shuffled or not exam.sheet.records
+        self.doubted = [path for path in self.paths if doubt_all or exam.kinds(path)]
 
     def record(self) -> Diagnosis:
         exam, relabeller = self.exam, self.relabeller
@@ -115,29 +130,34 @@ class _Doctor:
             tree.number.get(scope) if hasattr(scope, "tag") else None for scope in exam.sheet.scopes
         ]
         rows = [range(node, tree.end[node]) for node in nodes if node is not None]
-        if (
-            exam.sheet.records and not rows and not self.redesigned
-        ):  # cut records: no node to search in
-            if not any(
-                exam.kinds(path) - {symptoms.GAPS, symptoms.ODD, symptoms.DISPUTED}
-                for path in self.paths
-            ):
-                return self.diagnosis
         if rows and symptoms.FEWER in exam.kinds(PAGE) and (finding := self._more_records(rows)):
             return Diagnosis(finding, anew=True)
         if rows:
             self._columns(rows)
-            found = {
-                *self.diagnosis.finding.evidence,
-                *filter(exam.sound, self.paths),
-            } - self.diagnosis.distrusted
-            found |= set(self.diagnosis.finding.evidence)
-            if found.issuperset(self.paths) or (found and not self.redesigned):
-                return self.diagnosis
+        else:  # records that are cut from a text have no nodes, so only a new list can mend them
+            self.diagnosis.distrusted.update(
+                path for path in self.paths if symptoms.SWAPPED in exam.kinds(path)
+            )
+        found = self.diagnosis.found(exam, self.paths)
+        if (self.paths and found.issuperset(self.paths)) or (
+            rows and found and not self.redesigned
+        ):
+            return self.diagnosis
         finding = relabeller.listing(exam.layout, "", record_sets(self.scene, relabeller.whole))
-        if rows and len(finding.evidence) <= len(found):
+        if not (finding.evidence or found) and exam.snapshot:
+            finding = self._only_record()
+        if len(finding.evidence) <= len(found):
             return self.diagnosis
         return Diagnosis(finding, anew=True, distrusted=self.diagnosis.distrusted)
+
+    def _only_record(self) -> Finding:
+        """The one record of a list that has never had more, known by its remembered values."""
+        if not self.exam.snapshot or self.exam.snapshot.records > 1:
+            return Finding()
+        finding = self.relabeller.item(Layout(self.exam.layout.fields), "", self.relabeller.whole)
+        return (
+            finding if any(each.is_remembered for each in finding.evidence.values()) else Finding()
+        )
 
     def _columns(self, records: list[range]) -> None:
         """Mend fields within the records that the rule finds."""
@@ -157,6 +177,7 @@ class _Doctor:
         ]
         rows = sorted({*sample(records), *odd}, key=lambda row: row.start)
         index = {row.start: n for n, row in enumerate(rows)}
+        served: dict[str, list[int]] = {}  # rows that a patched field's old rule still serves
         ranks, kept = {}, []
         for path in self.paths:
             held = self._held(path, exam.sound(path) or exam.sheet.cells.get(path, []), index)
@@ -164,7 +185,9 @@ class _Doctor:
                 judge = relabeller.judge(path, [tree.elements[row.start] for row in rows])
                 ranked = relabeller.rank_columns(judge, rows)
                 if held and path in patchy:
-                    ranks[path] = self._patches(judge, held, rows)
+                    wider = [each for each in ranked if _extends(each.candidate, held)]
+                    ranks[path] = wider[:1] or self._patches(judge, held, rows)
+                    served[path] = [] if wider else [*held.rows][:3]
                 else:
                     ranks[path] = self._challengers(judge, ranked, held, len(rows))
             if held and not ranks.get(path) and path not in self.diagnosis.distrusted:
@@ -176,31 +199,30 @@ class _Doctor:
             for spot, row in zip(column.spots, column.rows, strict=True):
                 if (label := relabeller.label(path, [spot])) is not None:
                     labelled.setdefault(row, {}).setdefault(path, label)
+            for row in served[path]:
+                labelled.setdefault(row, {})[path] = ABSENT
+        for path, held in kept[:1] if any(served.values()) else ():  # says which record is meant
+            for spot, row in zip(held.spots, held.rows, strict=True):
+                if row in labelled and (label := relabeller.label(path, [spot])) is not None:
+                    labelled[row].setdefault(path, label)
         order = sorted(labelled)
-        finding = Finding([labelled[row] for row in order], chosen)
+        finding = Finding(
+            [labelled[row] for row in order],
+            chosen,
+            patched={path for path in served if served[path]} & chosen.keys(),
+        )
         relabeller.add_nested(
             finding, exam.layout, "", [rows[row] for row in order], self._broken_nests()
         )
         self._conclude(finding)
 
     def _patches(self, judge: Judge, held: Candidate, rows: Sequence[range]) -> list[Scored]:
-        """Columns that only the records without a value have, each joined to what the rule reads."""
+        """The columns that only the records without a value have."""
         empty = set(range(len(rows))) - set(held.rows)
         found = [
             each for each in columns(self.scene, judge.dossier, rows) if empty.issuperset(each.rows)
         ]
-        patches = []
-        for score, column, signs in judge.rank(found, len(empty)) if found else ():
-            cells = sorted(
-                [
-                    *zip(held.rows, held.spots, strict=True),
-                    *zip(column.rows, column.spots, strict=True),
-                ],
-                key=lambda cell: cell[0],
-            )
-            joined = Candidate(self.scene, [spot for _, spot in cells], [row for row, _ in cells])
-            patches.append(Scored(score, joined, signs))
-        return patches
+        return judge.rank(found, len(empty)) if found else []
 
     def _more_records(self, rows: list[range]) -> Finding | None:
         """Labels for records that the rule finds, and for others that it now passes over."""
@@ -215,9 +237,10 @@ class _Doctor:
                 if not any(a in r or tree.contains(a, r.start) for a in starts[:200])
             ]:
                 sets.append(apart)
+        usual = {path for path in self.paths if exam.sheet.fill(path) > 0.9}
+        relabeller = Relabeller(self.scene, relabeller.dossiers, strict=len(usual) < 3)
         extra = relabeller.listing(exam.layout, "", sets)
         remembered = any(each.signs.get("same records") for each in extra.evidence.values())
-        usual = {path for path in self.paths if exam.sheet.fill(path) > 0.9}
         if not usual.issubset(extra.evidence) or not (remembered or len(usual) > 1):
             return None
         ours = relabeller.listing(exam.layout, "", [rows])
@@ -248,13 +271,19 @@ class _Doctor:
         path = judge.dossier.path
         if held is None:
             return [] if self.exam.sheet.cells.get(path) else ranked
-        score = max(
-            each.score
+        same = [
+            each
             for each in [*judge.rank([held], rows), *ranked]
             if each.candidate.texts == held.texts
-        )
+        ]
+        ours, score = same[0], max(each.score for each in same)
         kinds = self.exam.kinds(path)
-        if symptoms.STRUCK in kinds or (score < DISTRUST and (self.redesigned or kinds & _GRAVE)):
+        is_another = ours.signs["other label"] and not ours.is_remembered
+        if (
+            is_another
+            or symptoms.STRUCK in kinds
+            or (score < DISTRUST and (self.redesigned or kinds & _GRAVE))
+        ):
             self.diagnosis.distrusted.add(path)
             return [each for each in ranked if each.candidate.texts != held.texts]
         if symptoms.MARGIN in kinds and (

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import pstdev
 
 from scrapy_exsynth.healing.declared import Declared
 from scrapy_exsynth.healing.likeness import Print, Style, print_of, style_of
@@ -29,6 +30,8 @@ class Dossier:
     drifts: bool = False  # a page's value has been seen to change
     furniture: frozenset[int] = frozenset()  # digests of the old layout's texts that were no value
     fill: float = 1.0  # the share of a list's records that have a value
+    others_keys: frozenset[str] = frozenset()  # the values of fields that share none with this one
+    may_be_absent: bool = False  # other pages of this design show that nothing needs finding
 
     @cached_property
     def rule(self) -> Rule:
@@ -59,7 +62,21 @@ class Dossier:
 
     @cached_property
     def style(self) -> Style:
-        return style_of(self.texts)
+        return style_of(self.here if self.is_lone_value else self.texts)
+
+    @property
+    def is_lone_value(self) -> bool:
+        return len(self.here) == 1 and not self.is_typed and not self.field.many
+
+    @cached_property
+    def spread(self) -> float:
+        """How much the logarithm of the values' length varies."""
+        return 0.0 if self.is_lone_value else pstdev(style_of([text]).length for text in self.texts)
+
+    @cached_property
+    def has_captions(self) -> bool:
+        """Whether values have had a colon of their own."""
+        return any(": " in text for text in self.texts)
 
     @cached_property
     def shapes(self) -> list[Shape]:
@@ -71,8 +88,9 @@ class Dossier:
     @cached_property
     def is_code(self) -> bool:
         """Whether several values have kept to a pattern with digits, as prices and SKUs do."""
-        return len(self.texts) >= 3 * len(self.shapes) and all(
-            "9" in shape.pattern for shape in self.shapes
+        patterns = {shape_of(text).pattern for text in self.texts}
+        return len(patterns) <= min(len(self.texts) / 3, 4) and all(
+            "9" in each for each in patterns
         )
 
     @cached_property
@@ -136,6 +154,7 @@ def dossiers_for(
             memory.profile(path).drifts,
             frozenset(survey.furniture),
             memory.profile(path).row_fill,
+            frozenset(print_of(text).key for text in memory.others_texts(path)),
         )
     return dossiers
 

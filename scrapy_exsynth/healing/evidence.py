@@ -1,6 +1,7 @@
 """How strongly the evidence says that a candidate is a field."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.healing.candidates import Candidate, readings
 from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.echoes import echoed
-from scrapy_exsynth.healing.likeness import Print, nearness, overlap, print_of
+from scrapy_exsynth.healing.likeness import Print, address_words, nearness, overlap, print_of
 from scrapy_exsynth.healing.look import JSON, Look, Scene, stems, text_digest
 from scrapy_exsynth.healing.weights import REASONS, WEIGHTS
 from scrapy_exsynth.pages.traits import shape_likeness, shape_of
@@ -18,9 +19,17 @@ from scrapy_exsynth.rules.rule import Rule, Scope
 
 _SHORTLIST = 150  # candidates whose look is worked out
 _IDENTIFYING = (
-    "very near", "recall", "same records", "echo", "named echo", "spare", "marked label", "label",
+    "very near", "same amount", "recall", "same records", "echo", "named echo", "spare", "main heading", "marked label", "label",
     "field name", "field name label", "names", "context",
 )  # fmt: skip
+_REMEMBERED = ("very near", "same amount", "recall", "same records", "known value", "echo")
+_NAMING = (
+    "same", "same amount", "recall", "same records", "echo", "named echo", "marked label", "field name",
+    "field name label", "main heading",
+)  # fmt: skip
+_CAPTIONED = re.compile(r"[^\W\d][^:\d]{1,25}: ")
+_NEUTRAL_LABELS = stems("now only today sale our")
+_FORMER = stems("regular list original previous former before compare lowest retail save statt uvp")
 _SUGGESTING = stems("also related recommended suggested similar popular trending")
 _PLAIN_TAGS = frozenset({"div", "span"})
 
@@ -36,6 +45,16 @@ class Scored(NamedTuple):
     def is_identified(self) -> bool:
         """Whether anything but its kind of value and its place speaks for the candidate."""
         return any(self.signs.get(sign, 0) >= 0.5 for sign in _IDENTIFYING)
+
+    @property
+    def is_remembered(self) -> bool:
+        """Whether the candidate has values that the field has had."""
+        return any(self.signs.get(sign, 0) >= 0.5 for sign in _REMEMBERED)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the page or the memory says outright that the candidate is the field."""
+        return any(self.signs.get(sign, 0) >= 0.8 for sign in _NAMING)
 
     @property
     def reasons(self) -> str:
@@ -118,7 +137,7 @@ class Judge:
         old, new = dossier.style, candidate.style
         signs = {
             "column" if rows else "series" if dossier.field.many else "single": 1.0,
-            "length": abs(old.length - new.length),
+            "length": max(abs(old.length - new.length) - dossier.spread, 0),
             "digits": abs(old.digits - new.digits),
             "capitals": abs(old.capitals - new.capitals),
             "sentence": abs(old.sentence - new.sentence),
@@ -133,9 +152,21 @@ class Judge:
                 max(shape_likeness(a, b) for b in dossier.shapes) for a in shapes
             ) / len(shapes)
             signs["shape"] -= 0.5
+        if dossier.rule.type == "url":
+            address = address_words(candidate.texts[0])
+            signs["address"] = (
+                max(
+                    overlap(address, address_words(url))
+                    for url in (dossier.here or dossier.texts)[:4]
+                )
+                - 0.5
+            )
         if dossier.is_code:
             kept = fmean(any(a.pattern == b.pattern for b in dossier.shapes) for a in shapes)
-            signs["code"], signs["not code"] = kept, 1 - kept
+            signs["code"] = kept
+            signs["not code"] = (1 - kept) * (not dossier.is_typed)
+        if not dossier.has_captions and _CAPTIONED.match(candidate.texts[0]):
+            signs["captioned"] = 1.0
         if dossier.is_typed:
             values = [
                 [print_of(str(value)) for value in readings(dossier, text)]
@@ -156,6 +187,8 @@ class Judge:
                 len(words) + 1
             )
             signs["known value"] = _share(keys, dossier.known_keys) * min(len(keys[0]) / 6, 1)
+        if dossier.others_keys:
+            signs["another's"] = _share(keys, dossier.others_keys)
         if self._current:
             signs["current"] = _share([value.key for value in prints], self._current)
         if self._spares:
@@ -189,9 +222,11 @@ class Judge:
             1.0 if same else 0.0 if dossier.is_typed else nearness(dossier.prints[0], prints[0])
         )
         old, new = dossier.prints[0].tokens, prints[0].tokens
+        if dossier.style.symbol > 0.5:  # prices change, and one is not nearly another
+            return {"same amount": float(bool(same) or _digits(old) == _digits(new))}
         return {
-            "drifted" if dossier.drifts or dossier.style.symbol > 0.5 else "changed": 1.0,
-            "same": same,
+            "changed": 0.0 if dossier.drifts else 1.0,
+            "same": same * (not dossier.drifts),
             "near": near_by,
             "very near": max(2 * near_by - 1, 0),
             "within": float(bool(old and new) and (old <= new or new <= old)),
@@ -215,7 +250,9 @@ class Judge:
 
     def _look_signs(self, candidate: Candidate, rows: int) -> dict[str, float]:
         old, new, name = self.dossier.look, candidate.look, self.dossier.name
-        label = overlap(old.label, new.label)
+        label = overlap(old.label, new.label) ** 2
+        ours = old.label | old.names | name | _NEUTRAL_LABELS
+        is_foreign = new.is_labelled and bool(new.label) and ours.isdisjoint(new.label)
         signs = {
             "names": self._shared(old.names, new.names),
             "context": self._shared(old.names | old.context, new.names | new.context),
@@ -223,33 +260,33 @@ class Judge:
             "field name above": len(name & (new.context | new.heading)) / (len(name) or 1),
             "field name label": overlap(name, new.label),
             "marked label" if old.is_labelled else "label": label,
-            "other label": old.is_labelled
-            and new.is_labelled
-            and not label
-            and name.isdisjoint(new.label),
+            "other label": old.is_labelled and is_foreign,
+            "new label": not old.is_labelled and is_foreign and not rows,
             "follower": overlap(old.follower, new.follower),
             "heading": overlap(old.heading, new.heading) * (not rows),
             "tag": overlap(old.tags - _PLAIN_TAGS, new.tags - _PLAIN_TAGS),
             "main heading": "h1" in old.tags and "h1" in new.tags,
             "other heading": ("h1" in old.tags) != ("h1" in new.tags),
             "source": old.source not in (new.source, JSON),
-            "part": new.is_part > old.is_part,
+            "part": new.is_part > old.is_part and not new.is_labelled,
             "whole": new.is_part < old.is_part,
             "struck": new.is_struck != old.is_struck,
             "margin": _is_aside(new) > _is_aside(old),
             "hidden": new.is_hidden > old.is_hidden,
             "link": new.in_link != old.in_link,
         }
-        furniture, text = self.dossier.furniture, candidate.texts[0]
-        signs["furniture"] = len(text) <= 40 and text_digest(text) in furniture
-        if new.label and new.label_digest in furniture and old.label.isdisjoint(new.label):
-            signs["known label" if new.is_labelled else "known neighbour"] = name.isdisjoint(
-                new.label
+        if self.dossier.style.symbol > 0.5:
+            signs["former"] = bool(
+                _FORMER & (new.label | new.names) - (old.label | old.names | name)
             )
+        furniture, text = self.dossier.furniture, candidate.texts[0]
+        signs["furniture"] = not rows and len(text) <= 40 and text_digest(text) in furniture
+        if new.label and new.label_digest in furniture and label < 1 and not name >= new.label:
+            signs["known label" if new.is_labelled else "known neighbour"] = 1.0
         if not rows:
             signs["moved"] = min(abs(old.offset - new.offset), 4)
             signs["far"] = min(max(abs(new.offset) - abs(old.offset), 0), 4)
-            signs["later"] = old.rank == 0 and new.rank > 0 and not (new.is_labelled and label)
+            signs["later"] = old.rank == 0 and new.rank > 0 and not new.is_labelled
             if not self.dossier.field.many and not new.is_labelled:
                 signs["crowd"] = min(abs(math.log(new.alike / old.alike)), 2)
         return signs
@@ -259,6 +296,10 @@ class Judge:
         counts = self.scene.name_counts
         weight = sum(1 / math.sqrt(counts[name] or 1) for name in sorted(old & new))
         return min(weight / math.sqrt(min(len(old), 4) or 1), 1)
+
+
+def _digits(tokens: frozenset[str]) -> set[str]:
+    return set(filter(str.isdigit, tokens))
 
 
 def _is_aside(look: Look) -> bool:

@@ -1,6 +1,7 @@
 """Settling doubts: is it this page, or has the site changed? And if it has, the repair."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scrapy_exsynth import limits
 from scrapy_exsynth.errors import LimitError
@@ -9,14 +10,15 @@ from scrapy_exsynth.healing.declared import Declared
 from scrapy_exsynth.healing.diagnosis import Diagnosis, diagnose
 from scrapy_exsynth.healing.dossier import Dossier, dossiers_for
 from scrapy_exsynth.healing.ledger import NEW_EXAMPLES
-from scrapy_exsynth.healing.mender import mend, was_rejected
+from scrapy_exsynth.healing.mender import mend, refine, was_rejected
+from scrapy_exsynth.healing.sheet import Sheet, top
 from scrapy_exsynth.healing.outcome import Repair
 from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS
 from scrapy_exsynth.healing.survey import take_survey
 from scrapy_exsynth.healing.symptoms import PAGE, Exam
 from scrapy_exsynth.healing.template import sketch, survival
-from scrapy_exsynth.healing.triage import UNRELATED, dismiss, is_redesigned
+from scrapy_exsynth.healing.triage import dismiss, is_bare, is_redesigned
 from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.synthesis.lesson import Lesson
@@ -25,6 +27,7 @@ _OTHERS = 4  # pages that a repair is tried on
 _LESSONS = 3  # kept for each layout of this crawl, so that it can be amended
 _MAX_REPAIRS = 20  # in one crawl
 _NOISY = {symptoms.DISPUTED, symptoms.MOVED, symptoms.CONSTANT, symptoms.SWAPPED}
+_REFINABLE = {symptoms.MISSING, symptoms.GAPS, symptoms.DISPUTED, symptoms.ODD, symptoms.MOVED}
 _OTHER_KIND = "the page is of another kind than those that have records"
 _UNREADABLE = "the page's design has changed, and its fields were not found with confidence"
 
@@ -37,6 +40,7 @@ class Inquiry:
         self.declared = declared
         self.book, self.memory, self.ledger = reader.book, reader.memory, reader.ledger
         self._lessons: dict[int, list[Lesson]] = {}
+        self._evidence: dict[int, list[Page]] = {}  # the pages that have refined each
         self._mends = 0
 
     def hear(self, witness: Page) -> bool:
@@ -77,9 +81,8 @@ class Inquiry:
         page, survey = exam.page, self.memory.survey(exam.number)
         redesigned = is_redesigned(page, survey) if survey.sketch else not exam.sheet.records
         if verdict := dismiss(exam, survey, redesigned=redesigned):
-            if verdict.void == UNRELATED and exam.snapshot:
-                self.ledger.fail(None, [page.url], f"{UNRELATED}; check the URL, or {NEW_EXAMPLES}")
             return exam, verdict
+        redesigned = redesigned or self.is_collapsed(exam)
         if (
             not survey.sketch
             and exam.sheet.records
@@ -87,12 +90,23 @@ class Inquiry:
         ):
             self._acquit(exam, set())  # rules that came without a memory
             return exam, Verdict()
+        if not redesigned and (refined := self._refine(exam)):
+            return (
+                self._decide(refined, others, repairs, heal=heal)
+                if refined.symptoms
+                else (refined, Verdict())
+            )
         dossiers = dossiers_for(exam, self.memory, self.declared, self.book.taught)
+        for path, dossier in dossiers.items():
+            key = exam.number, path
+            is_there = symptoms.STRUCK in exam.kinds(path) or symptoms.FEWER in exam.kinds(PAGE)
+            if not (redesigned or is_there) and (
+                key in self.ledger.working or self.ledger.is_doubted(*key)
+            ):
+                dossiers[path] = replace(dossier, may_be_absent=True)
         diagnosis = diagnose(exam, dossiers, redesigned=redesigned)
         if cause := self._too_little(exam, diagnosis, dossiers, redesigned=redesigned):
-            if exam.snapshot and cause == _UNREADABLE:
-                self.ledger.fail(None, [page.url], f"{cause}; {NEW_EXAMPLES}")
-            return exam, Verdict(cause)
+            return exam, Verdict(cause, is_alarming=bool(exam.snapshot) and cause == _UNREADABLE)
         distrusted = diagnosis.distrusted
         if diagnosis.finding.records:
             if mended := self._repair(exam, diagnosis, dossiers, others, repairs, heal=heal):
@@ -109,29 +123,73 @@ class Inquiry:
                 set(diagnosis.finding.evidence) if symptoms.FEWER in exam.kinds(PAGE) else set()
             )
         for path in sorted(distrusted):
-            if exam.sheet.cells.get(path) and (kinds := exam.kinds(path) - {symptoms.MARGIN}):
+            kinds = exam.kinds(path) - {symptoms.MARGIN}
+            is_absent = symptoms.RELABELLED in kinds and (exam.number, path) in self.ledger.working
+            if exam.sheet.cells.get(path) and kinds and not is_absent:
                 cause = f"its rule may read the wrong thing ({', '.join(sorted(kinds))}), so the value is withheld"
                 self.ledger.fail(path, self._affected(exam, path), f"{cause}; {NEW_EXAMPLES}")
         self._explain_gaps(exam, distrusted, redesigned=redesigned)
         self._acquit(exam, distrusted)
-        return exam, Verdict(None, False, frozenset(distrusted), frozenset(diagnosis.cleared))
+        return exam, Verdict(distrusted=frozenset(distrusted), cleared=frozenset(diagnosis.cleared))
+
+    def _refine(self, exam: Exam) -> Exam | None:
+        """A fresh repair has met few pages. If this one changes its rules, the page as they read it."""
+        pages = self._evidence.setdefault(exam.number, [])
+        if exam.number not in self._lessons or len(pages) >= _OTHERS or exam.page in pages:
+            return None
+        pages.append(exam.page)
+        names = {top(each.path) for each in exam.symptoms if each.kind in _REFINABLE}
+        layout = refine(exam.layout, names, self._lessons[exam.number], pages)
+        changed = {
+            name for name in names if str(layout.fields[name]) != str(exam.layout.fields[name])
+        }
+        if not changed:
+            return None
+        self.book.put(layout, exam.number)
+        for lesson in self._lessons[exam.number]:
+            sheet = Sheet(layout, lesson.page)
+            take_survey(
+                self.memory.survey(exam.number),
+                sheet,
+                [path for path in sheet.cells if top(path) in changed],
+            )
+        self.reader.refresh()
+        return self.reader.examine(exam.page)
+
+    def is_collapsed(self, exam: Exam) -> bool:
+        """Whether most rules fail, on a known page or with no page to show that they still work."""
+        paths = [path for path in exam.sheet.cells if self.memory.profile(path).is_usual]
+        broken = [path for path in paths if not exam.sound(path)]
+        if exam.sheet.records and (len(broken) < 2 or 2 * len(broken) <= len(paths)):
+            return False
+        return bool(exam.snapshot) or not any(
+            number == exam.number for number, _ in self.ledger.working
+        )
 
     def _too_little(
         self, exam: Exam, diagnosis: Diagnosis, dossiers: dict[str, Dossier], *, redesigned: bool
     ) -> str | None:
         """Why a page has no records, if too few of the usual fields are on it."""
         if not (redesigned or diagnosis.anew or not exam.sheet.records):
-            return None
+            is_apology = is_bare(exam) and not (
+                exam.snapshot or diagnosis.finding.evidence or exam.layout.many
+            )
+            usual = [
+                path
+                for path in exam.sheet.cells
+                if self.memory.profile(path).pages > 2 and self.memory.profile(path).is_usual
+            ]
+            return _OTHER_KIND if is_apology and len(usual) > 2 else None
         usual = [path for path in dossiers if self.memory.profile(path).page_fill > 0.5]
-        found = {path for path in dossiers if exam.sound(path)} - diagnosis.distrusted | set(
-            diagnosis.finding.evidence
-        )
+        found = diagnosis.found(exam, dossiers)
         share = len(found.intersection(usual)) / len(usual) if usual else 1
         works = self.ledger.is_alive or self.ledger.gave_records
         if not exam.layout.many and exam.snapshot:
             is_enough = bool(found)
         elif works and not exam.snapshot:
-            is_enough = share > (0.5 if redesigned else 0.9)
+            is_enough = share > (0.5 if redesigned else 0.9) and not _is_a_list(
+                exam, diagnosis, dossiers
+            )
         else:
             is_enough = share >= (0.5 if exam.layout.many else 0.3)
         return (
@@ -188,17 +246,7 @@ class Inquiry:
                     f"its rule is broken, and {cause}, or {NEW_EXAMPLES}",
                 )
             return None
-        for path in made.paths:
-            if (
-                (len(urls := self._affected(exam, path)) > 1
-                and not self.memory.profile(path).is_usual)
-                or symptoms.CONSTANT in exam.kinds(path)
-            ):
-                self.ledger.fail(
-                    path,
-                    urls[:-1],
-                    "its rule was found broken only after these pages were given out; crawl them again",
-                )
+        self._name_missed_pages(exam, made.paths)
         self._mends += 1
         number = self.book.repair(made.layout, made.repairs, exam.number if amending else None)
         repairs += made.repairs
@@ -218,6 +266,14 @@ class Inquiry:
             del self.memory.surveys[stale]
         reader.refresh()
         return reader.examiner.examine(number, made.layout, page, thorough=False)
+
+    def _name_missed_pages(self, exam: Exam, paths: Sequence[str]) -> None:
+        """A small change may be noticed late. A redesign is noticed on its first page."""
+        survey = self.memory.survey(exam.number)
+        for path in () if is_redesigned(exam.page, survey) else paths:
+            if path in survey.looks and (missed := self._affected(exam, path)[:-1]):
+                cause = "its rule was found broken, and repaired, after these pages were given out"
+                self.ledger.fail(path, missed, f"{cause}; crawl them again")
 
     def _affected(self, exam: Exam, path: str) -> list[str]:
         """The pages that a break has touched, this one last."""
@@ -258,3 +314,14 @@ class Inquiry:
         take_survey(survey, exam.sheet, sorted(renew))
         if renew:
             self.reader.examiner.reset()
+
+
+def _is_a_list(exam: Exam, diagnosis: Diagnosis, dossiers: dict[str, Dossier]) -> bool:
+    """Whether the values found for a page's one record are those of an entry among many."""
+    looks = {path: each.candidate.look for path, each in diagnosis.finding.evidence.items()}
+    crowded = [
+        path
+        for path, look in looks.items()
+        if look.alike > 2 * dossiers[path].look.alike and not look.is_labelled
+    ]
+    return not exam.layout.many and 2 * len(crowded) > len(looks)

@@ -40,8 +40,8 @@ class Ledger:
     def filled(self, number: int, path: str) -> None:
         key = number, path
         self.working.add(key)
-        if self._gaps.pop(key, None):
-            self._unexplained.discard(key)
+        self._gaps.pop(key, None)
+        self._unexplained.discard(key)
 
     def unfilled(self, number: int, path: str, url: str) -> None:
         urls = self._gaps.setdefault((number, path), [])

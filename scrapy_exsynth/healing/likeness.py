@@ -37,6 +37,12 @@ def print_of(text: str) -> Print:
     return Print(key, frozenset(map("".join, _TOKEN.findall(plain))))
 
 
+@lru_cache(maxsize=1024)
+def address_words(url: str) -> frozenset[str]:
+    """The words and numbers in a URL, which show what kind of thing it leads to."""
+    return frozenset(re.findall(r"[a-z]+|\d+", url[:MAX_TEXT].lower()))
+
+
 def nearness(a: Print, b: Print) -> float:
     """1 for the same value, less for an edit or another spelling, 0 for nothing in common."""
     if a.key == b.key:

@@ -75,6 +75,11 @@ def label_stems(text: str) -> frozenset[str]:
     return stems(text) if len(text) <= 40 else frozenset()
 
 
+def may_be_struck(text: str) -> bool:
+    """Only an amount is struck out to show that it has been replaced."""
+    return len(text) < 40 and any(map(str.isdigit, text))
+
+
 def text_digest(text: str) -> int:
     return digest(squeeze(text).rstrip(":"))
 
@@ -126,7 +131,7 @@ class Scene:
             else frozenset(),
             is_part=not spot.is_whole or spot.piece is not None,
             is_labelled=is_labelled,
-            is_struck=len(spot.value) < 40 and self._is_struck(spot, range(first, end), label),
+            is_struck=may_be_struck(spot.value) and self._is_struck(spot, range(first, end), label),
             in_margin=in_margin,
             is_hidden=is_hidden,
             in_link=in_link,
@@ -202,10 +207,11 @@ class Scene:
                 "nav",
             ):
                 margin = margin or is_margin(tree.elements[node])
-                hidden = hidden or tag in _UNSHOWN or "hidden" in attributes
+                hidden = hidden or "hidden" in attributes
                 hidden = hidden or bool(
                     _HIDING.search(f"{attributes.get('class')} {attributes.get('style')}")
                 )
+            hidden = hidden or tag in _UNSHOWN
             link = link or tag == "a"
             known[node] = margin, hidden, link
         return margin, hidden, link
@@ -236,7 +242,8 @@ class Scene:
             text = collapse(before.text)
             if len(text) > 1 or text.isalnum():
                 tags = tree.tag[before.owner], tree.tag[tree.parent[before.owner]]
-                return text, text.endswith(":") or not {"th", "dt", "label"}.isdisjoint(tags)
+                is_term = "a" not in tags and not {"th", "dt", "label"}.isdisjoint(tags)
+                return text, (is_term or text.endswith(":")) and not any(map(str.isdigit, text))
         return "", False
 
     def _column_header(self, node: int) -> str:
@@ -255,7 +262,9 @@ class Scene:
         rows = tree.by_tag.get("tr", [0])
         top = rows[min(bisect_left(rows, table), len(rows) - 1)]
         headers, place = list(tree.children(top)), tree.place(cell)
-        is_header_row = len(headers) > 2 or all(tree.tag[header] == "th" for header in headers)
+        is_header_row = all(tree.tag[header] == "th" for header in headers[1:]) or (
+            len(headers) > 2 and not any(map(str.isdigit, tree.text(top)))
+        )
         if (
             top == tree.parent[cell]
             or not is_header_row

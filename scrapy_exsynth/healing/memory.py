@@ -96,6 +96,12 @@ class Memory:
     def snapshot(self, url: str) -> Snapshot | None:
         return self.snapshots.get(without_password(url))
 
+    def others_texts(self, path: str) -> set[str]:
+        """The recent values of the fields that have none in common with this one."""
+        own = set(self.profile(path).texts)
+        others = (each.texts for each in self.profiles.values() if own.isdisjoint(each.texts))
+        return {text for texts in others for text in texts if own and len(text) > 2}
+
     def remember(self, sheet: Sheet, keep: Iterable[str] = (), lost: Iterable[str] = ()) -> None:
         """Note a page's values. URLs in `keep` are never dropped; fields in `lost` keep their old values."""
         url = without_password(sheet.page.url)

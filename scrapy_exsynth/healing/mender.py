@@ -19,6 +19,8 @@ from scrapy_exsynth.synthesis.synthesiser import synthesise
 
 RECORDS = "(records)"
 
+_MAX_RULES = 5  # of one field
+
 
 @dataclass
 class Mend:
@@ -60,11 +62,34 @@ def mend(
         else field
         for name, field in old.fields.items()
     }
+    for name in finding.patched & repaired:
+        patch, field = fields[name], old.fields[name]
+        if isinstance(patch, Field) and isinstance(field, Field):
+            fields[name] = replace(field, rules=(*patch.rules, *field.rules)[:_MAX_RULES])
     layout = Layout(fields, new.records)
+    sheet = Sheet(layout, page)
+    for path in finding.patched:  # what the old rule read well must stand
+        kept = {(cell.scope, cell.matches[0].value) for cell in exam.sound(path)}
+        if not kept <= {(cell.scope, cell.matches[0].value) for cell in sheet.cells[path]}:
+            return None
     repairs = list(
-        _accounts(exam, layout, sheets[0], {path: finding.evidence[path].reasons for path in paths})
+        _accounts(exam, layout, sheet, {path: finding.evidence[path].reasons for path in paths})
     )
+    lesson = only(lesson, repaired - finding.patched)
     return Mend(layout, lesson, paths, repairs) if repairs else None
+
+
+def refine(
+    layout: Layout, names: set[str], lessons: Sequence[Lesson], others: Sequence[Page]
+) -> Layout:
+    """Some freshly repaired fields again, from the same labels but with more pages to judge by."""
+    lessons = [narrow for each in lessons if (narrow := only(each, names)).records]
+    learned = synthesise(lessons, others, base=layout) if lessons else None
+    return (
+        learned.layouts[0]
+        if learned and len(learned.layouts) == 1 and not learned.failures
+        else layout
+    )
 
 
 def only(lesson: Lesson, names: set[str]) -> Lesson:

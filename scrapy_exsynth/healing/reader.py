@@ -1,6 +1,6 @@
 """Reading pages with a site's layouts, and learning from those that are given out."""
 
-from scrapy_exsynth.healing.ledger import Ledger
+from scrapy_exsynth.healing.ledger import NEW_EXAMPLES, Ledger
 from scrapy_exsynth.healing.memory import Memory
 from scrapy_exsynth.healing.rulebook import Rulebook
 from scrapy_exsynth.healing.symptoms import EMPTY, MISSING, PAGE, Exam, Examiner
@@ -57,6 +57,8 @@ class Reader:
         for path, problem in sheet.problems.items() if not verdict.void else ():
             ledger.fail(path, [url], problem)
         if verdict.void or not sheet.records:
+            if verdict.is_alarming:
+                ledger.fail(None, [url], f"{verdict.void}; check the URL, or {NEW_EXAMPLES}")
             ledger.is_alive |= verdict.void == NO_RESULTS
             ledger.void(url, verdict.void or EMPTY, is_blocked=verdict.is_blocked)
             return []

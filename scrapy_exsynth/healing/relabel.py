@@ -25,6 +25,9 @@ from scrapy_exsynth.rules.rule import Scope
 from scrapy_exsynth.synthesis.lesson import Typed
 
 CLEAR_LEAD = 0.5  # log-odds by which a candidate must beat a rival that says something else
+SHAPE_LEAD = 2.5  # the same, if the two have only their shape to show
+SURE = 4.0  # log-odds asked of a candidate where the field may well be absent
+ANONYMOUS = 1.5  # and of a lone value that only its kind and place speak for
 SAMPLE_ROWS = 10
 LABELLED_ROWS = 3
 
@@ -38,6 +41,7 @@ class Finding:
     records: list[Labels] = field(default_factory=list)
     evidence: dict[str, Scored] = field(default_factory=dict)
     score: float = 0.0
+    patched: set[str] = field(default_factory=set)  # labelled only where the old rule fails
 
 
 def sample(rows: Sequence[range]) -> list[range]:
@@ -70,7 +74,7 @@ class Relabeller:
         """At most one clear winner for each path. The surest choose first, and none takes another's."""
         chosen: dict[str, Scored] = {}
         owners = list(taken)
-        left = {path: ranked[:12] for path, ranked in ranks.items() if ranked}
+        left = {path: [*filter(self._is_eligible, ranked[:12])] for path, ranked in ranks.items()}
         while left:
             for path, ranked in left.items():
                 left[path] = [
@@ -78,7 +82,7 @@ class Relabeller:
                 ]
             path = max(left, key=lambda path: left[path][0].score if left[path] else -math.inf)
             ranked = left.pop(path)
-            if ranked and self._is_clear(ranked):
+            if ranked and self._is_clear(ranked, self.dossiers[path]):
                 chosen[path] = ranked[0]
                 owners.append((path, ranked[0].candidate))
         return chosen
@@ -94,20 +98,32 @@ class Relabeller:
             if owner != path
         )
 
-    def _is_clear(self, ranked: list[Scored]) -> bool:
+    def _is_eligible(self, scored: Scored) -> bool:
+        """Never a struck-out value, nor one from a box of suggestions."""
+        if not scored.signs["margin"]:
+            return not scored.signs["struck"]
+        candidate = scored.candidate
+        is_suggestion = candidate.look.alike > 1 and (len(candidate.spots) == 1 or candidate.rows)
+        return scored.is_identified and not (self.strict or is_suggestion or scored.signs["struck"])
+
+    def _is_clear(self, ranked: list[Scored], dossier: Dossier) -> bool:
         best = ranked[0]
-        if best.score <= 0 or best.signs["struck"] or (self.strict and not best.is_identified):
+        if dossier.may_be_absent:
+            bar = SURE if best.is_named else math.inf
+        elif best.is_identified:
+            bar = 0
+        else:
+            bar = math.inf if self.strict else 0 if len(best.candidate.spots) > 1 else ANONYMOUS
+        if best.score <= bar:
             return False
         ours = best.candidate
-        is_suggestion = ours.look.alike > 1 and (len(ours.spots) == 1 or ours.rows)
-        if best.signs["margin"] and (self.strict or is_suggestion or not best.is_identified):
-            return False
+        lead = SHAPE_LEAD if dossier.is_code and not best.is_identified else CLEAR_LEAD
         return all(
-            nearness(ours.prints[0], rival.candidate.prints[0]) > 0.6
+            nearness(ours.prints[0], rival.candidate.prints[0]) > (0.9 if dossier.is_code else 0.6)
             or ours.overlaps(rival.candidate)
             or rival.candidate.overlaps(ours)
             for rival in ranked[1:]
-            if best.score - rival.score < CLEAR_LEAD
+            if best.score - rival.score < lead
         )
 
     def label(self, path: str, spots: Sequence[Spot]) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from scrapy_exsynth.healing.declared import Declared
-from scrapy_exsynth.healing.memory import Survey
+from scrapy_exsynth.healing.symptoms import MARGIN, MOVED
 from scrapy_exsynth.healing.mender import only, retired
 from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS
@@ -131,13 +131,14 @@ class Schooling:
                 continue
             number = book.put(layout, number)
             self._numbers[n : n + 1] = [number]
-            self._note(layout, memory.survey(number), changed)
+            self._note(number, changed)
         self.reader.refresh()
         for number in self.reader.order[MAX_LAYOUTS:]:
             self._drop(number)
         self.reader.refresh()
 
-    def _note(self, layout: Layout, survey: Survey, changed: set[str]) -> None:
+    def _note(self, number: int, changed: set[str]) -> None:
+        layout, survey = self.book.layouts[number], self.memory.survey(number)
         survey.used = self.memory.crawls
         sheets = [Sheet(layout, lesson.page) for lesson in self._lessons if lesson.records]
         unseen = {
@@ -156,7 +157,11 @@ class Schooling:
                 if not self.memory.profile(path).pages:
                     self.memory.profile(path).count(sheet.fill(path))
             self.reader.ledger.is_alive |= bool(found)
-            self.reader.ledger.working.update((n, path) for n in self._numbers for path in found)
+            self.reader.ledger.working.update((number, path) for path in found)
+        self.reader.examiner.reset()
+        for sheet in sheets:  # where the user's own examples are is beyond suspicion
+            exam = self.reader.examiner.examine(number, layout, sheet.page, thorough=False)
+            survey.muted += [str(each) for each in exam.symptoms if each.kind in (MARGIN, MOVED)]
 
     def _drop(self, number: int) -> None:
         self.book.drop(number)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from scrapy_exsynth.errors import LimitError
@@ -14,7 +15,7 @@ from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.rulebook import Rulebook
 from scrapy_exsynth.healing.schooling import Schooling
 from scrapy_exsynth.healing.sheet import leaves, top
-from scrapy_exsynth.healing.symptoms import EMPTY, MISSING, PAGE, Exam
+from scrapy_exsynth.healing.symptoms import EMPTY, MISSING, PAGE, RELABELLED, Exam
 from scrapy_exsynth.healing.triage import is_redesigned
 from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.pages.page import Page
@@ -34,6 +35,7 @@ class Site:
         self.declared = declared or Declared()
         self._ledger = Ledger()
         self._asked: set[str] = set()
+        self._questioned: set[tuple[str, str]] = set()
         self._start(Rulebook(), Memory())
 
     def _start(self, book: Rulebook, memory: Memory) -> None:
@@ -148,6 +150,7 @@ class Site:
             ):
                 self._ledger.working.discard(key)
                 self._reader.verdicts.reopen(symptom.path)
+                self._questioned.discard((symptom.path, MISSING))
 
     def witnesses(self, readings: Sequence[Reading]) -> list[str]:
         """The few known pages worth fetching before `settle`. No URL is asked for twice."""
@@ -155,7 +158,9 @@ class Site:
         if not self._reader.order or len(self._asked) >= _MAX_WITNESSES:
             return []
         exams = [self._reader.examine(page) for page in doubted]
-        wanted = {path for exam in exams for path in self._needs_witness(exam)}
+        questions = {each for exam in exams for each in self._questions(exam)} - self._questioned
+        self._questioned |= questions
+        wanted = {path for path, _ in questions}
         in_hand = {without_password(each.page.url) for each in readings}
         urls = []
         for url in self.known_urls(None) if wanted else ():
@@ -167,26 +172,26 @@ class Site:
         self._asked.update(urls[:_WITNESSES])
         return urls[:_WITNESSES]
 
-    def _needs_witness(self, exam: Exam) -> Iterator[str]:
-        """What a known page could tell about: a path, or the whole PAGE."""
+    def _questions(self, exam: Exam) -> Iterator[tuple[str, str]]:
+        """What a known page could settle: a symptom of a path, or of the whole PAGE."""
         ledger = self._ledger
         if not exam.symptoms or self._schooling.is_open:
             return
         if is_redesigned(exam.page, self._memory.survey(exam.number)):
-            if (
-                not exam.snapshot
-                and exam.number not in self._reader.on_probation
-                and len(self._asked) < 2 * _WITNESSES
-            ):
-                yield PAGE
+            if exam.layout.many or not exam.snapshot:
+                yield PAGE, "it has another design"
         elif EMPTY in exam.kinds(PAGE):
-            if not (ledger.is_alive or ledger.gave_records):
-                yield PAGE
+            if exam.snapshot or not (ledger.is_alive or ledger.gave_records):
+                yield PAGE, EMPTY
         else:
             for path, kind, _ in exam.symptoms:
                 key = exam.number, path
-                if kind == MISSING and key not in ledger.working and not ledger.is_doubted(*key):
-                    yield path
+                if (
+                    kind in (MISSING, RELABELLED)
+                    and key not in ledger.working
+                    and not ledger.is_doubted(*key)
+                ):
+                    yield path, kind
 
     def settle(
         self, readings: Sequence[Reading], witnesses: Sequence[Page] = (), *, heal: bool = True
@@ -206,12 +211,17 @@ class Site:
         # Known pages go first: their remembered values make the surest repairs.
         queue = [*enumerate(pages), *((-1, page) for page in ailing)]
         queue.sort(key=lambda each: self._memory.snapshot(each[1].url) is None)
-        for index, page in queue:
-            exam, verdict = self._inquiry.settle(
-                page, [*pages[:16], *ailing], outcome.repairs, heal=heal
-            )
-            if index >= 0:
-                outcome.records[index] = self._reader.give_out(exam, verdict)
+        decide = partial(
+            self._inquiry.settle, others=[*pages[:16], *ailing], repairs=outcome.repairs, heal=heal
+        )
+        decisions = {index: (decide(page), self.revision) for index, page in queue}
+        for index, page in enumerate(pages):
+            (exam, verdict), revision = decisions[index]
+            if (
+                exam.symptoms and revision != self.revision
+            ):  # a later page's repair may serve this one
+                exam, verdict = decide(page)
+            outcome.records[index] = self._reader.give_out(exam, verdict)
         outcome.failures = self._ledger.take()
         return outcome
 

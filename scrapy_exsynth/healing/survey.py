@@ -1,11 +1,11 @@
 """Noting how a page that reads well looks, against the day when it doesn't."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from scrapy_exsynth.healing.look import JSON, Look, Scene, text_digest
+from scrapy_exsynth.healing.look import JSON, Look, Scene, label_stems, text_digest
 from scrapy_exsynth.healing.memory import Survey
 from scrapy_exsynth.healing.shadow import shadow_of
-from scrapy_exsynth.healing.sheet import Sheet, spelling
+from scrapy_exsynth.healing.sheet import Cell, Sheet, spelling
 from scrapy_exsynth.healing.symptoms import caption
 from scrapy_exsynth.healing.template import owner, sketch
 from scrapy_exsynth.pages.page import Page
@@ -46,13 +46,23 @@ def take_survey(survey: Survey, sheet: Sheet, paths: Iterable[str]) -> None:
     for path in paths:
         if cells := sheet.cells.get(path):
             cell = cells[len(cells[:10]) // 2]
-            survey.looks[path] = look = look_of(page, cell.matches[0])
+            look = look_of(page, cell.matches[0])
+            if look.is_labelled and not look.is_part and not _has_fixed_label(sheet, cells):
+                look = look._replace(is_labelled=False)
+            survey.looks[path] = look
             survey.captions.pop(path, None)
             if look.is_labelled and not look.is_part and (words := caption(cell)):
                 survey.captions[path] = sorted(words)
     if not survey.sketch and sheet.records:
         survey.sketch, survey.owner = sketch(page), owner(page)
         survey.furniture = _furniture(sheet)
+
+
+def _has_fixed_label(sheet: Sheet, cells: Sequence[Cell]) -> bool:
+    """False if what stands before the values varies, or is the value of another field."""
+    captions = set(map(caption, cells[1:4] or cells))
+    values = {label_stems(match.text) for path in sheet.cells for match in sheet.matches(path, 4)}
+    return len(captions) == 1 and captions.isdisjoint(values - {frozenset()})
 
 
 def _furniture(sheet: Sheet) -> list[int]:

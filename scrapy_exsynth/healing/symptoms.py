@@ -8,7 +8,7 @@ from lxml import etree
 
 from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.healing.likeness import MAX_TEXT, style_of
-from scrapy_exsynth.healing.look import Look, label_stems
+from scrapy_exsynth.healing.look import Look, label_stems, may_be_struck
 from scrapy_exsynth.healing.memory import Memory, Profile, Snapshot, Survey
 from scrapy_exsynth.healing.sheet import Cell, Sheet, leaves, spelling
 from scrapy_exsynth.healing.template import NOT_FOUND, plain_text
@@ -136,6 +136,11 @@ class Examiner:
             self._check_subject(exam)
         if exam.symptoms and survey.muted:
             exam.symptoms = [each for each in exam.symptoms if str(each) not in survey.muted]
+            exam.suspects = {
+                path: cells
+                for path, cells in exam.suspects.items()
+                if exam.kinds(path) & {STRUCK, MARGIN}
+            }
         return exam
 
     def passed(self, exam: Exam) -> None:
@@ -227,15 +232,12 @@ class Examiner:
         old = exam.snapshot.values.get(path) if exam.snapshot else None
         if old and old[0] == str(match.value)[:MAX_TEXT]:
             return
-        profiles = self.memory.profiles
-        own = profiles[path].texts
-        for other, profile in profiles.items():
-            if other != path and text in profile.texts and set(own).isdisjoint(profile.texts):
-                exam.symptoms.append(Symptom(path, SWAPPED))
-                break
-        if old and not exam.layout.many and len(old[0]) > 2 and old[0] not in text:
-            if old[0] in plain_text(exam.page):
-                exam.symptoms.append(Symptom(path, LEFT_BEHIND))
+        others = self.memory.others_texts(path)
+        if 2 * sum(spelling(each.matches[0]) in others for each in cells[:6]) >= len(cells[:6]):
+            exam.symptoms.append(Symptom(path, SWAPPED))
+        has_changed = old and not exam.layout.many and len(old[0]) > 2 and old[0] not in text
+        if old and has_changed and old[0] in plain_text(exam.page):
+            exam.symptoms.append(Symptom(path, LEFT_BEHIND))
         if not leaf.many and _is_disputed(exam.page, leaf, cell):
             exam.symptoms.append(Symptom(path, DISPUTED))
 
@@ -273,17 +275,24 @@ def _setting(element: Element) -> tuple[Any, ...]:
     if above is None:
         return element.tag, element.get("class")
     return (
-        element.tag, element.get("class"), element.get("style"),
+        element.tag, element.get("class"), element.get("style"), len(element),
         parent.tag, parent.get("class"), above.tag, above.get("class"),
     )  # fmt: skip
 
 
 def _fault(element: Element, text: str, look: Look) -> str | None:
-    if len(text) < 40 and not look.is_struck and is_struck(element):
+    if may_be_struck(text) and not look.is_struck and _shows_struck(element, text):
         return STRUCK
     if not look.in_margin and in_margin(element):
         return MARGIN
     return MOVED if look.tags and element.tag not in look.tags else None
+
+
+def _shows_struck(element: Element, text: str) -> bool:
+    inner = [
+        each for each in element.iterdescendants("*") if each.text and each.text.strip() in text
+    ]
+    return is_struck(element) or any(may_be_struck(each.text) and is_struck(each) for each in inner)
 
 
 def _is_odd(text: str, profile: Profile) -> bool:

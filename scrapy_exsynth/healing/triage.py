@@ -33,6 +33,13 @@ def is_redesigned(page: Page, survey: Survey) -> bool:
     return survival(survey.sketch, page) < _SAME_TEMPLATE
 
 
+def is_bare(exam: Exam) -> bool:
+    """Whether just one of several fields has a value, as when a heading's rule reads an apology."""
+    return (
+        sum(bool(exam.sound(path)) for path in exam.sheet.cells) == 1 and len(exam.sheet.cells) > 2
+    )
+
+
 def dismiss(exam: Exam, survey: Survey, *, redesigned: bool) -> Verdict | None:
     """The verdict on a page that has no records for a reason of its own."""
     page, sheet = exam.page, exam.sheet
@@ -53,7 +60,7 @@ def dismiss(exam: Exam, survey: Survey, *, redesigned: bool) -> Verdict | None:
         and not page.is_json
         and _is_unrelated(exam, survey, redesigned=redesigned)
     ):
-        return Verdict(UNRELATED)
+        return Verdict(UNRELATED, is_alarming=bool(exam.snapshot) and redesigned)
     return None
 
 
@@ -62,7 +69,7 @@ def _is_unrelated(exam: Exam, survey: Survey, *, redesigned: bool) -> bool:
     if snapshot and _keeps_subject(exam):
         return False
     if snapshot and not exam.layout.many:
-        return redesigned or _is_foreign(page, survey)
+        return redesigned or is_bare(exam) or _is_foreign(page, survey)
     return redesigned and _is_foreign(page, survey)
 
 

@@ -16,6 +16,7 @@ Kind = tuple[int, frozenset[Symptom], bool]
 class Verdict(NamedTuple):
     void: str | None = None  # why the page has no records
     is_blocked: bool = False
+    is_alarming: bool = False  # a page that used to have records can't be read
     distrusted: frozenset[str] = frozenset()  # paths whose values are withheld
     cleared: frozenset[str] = frozenset()  # paths whose suspect values are given out
 
