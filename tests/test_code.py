@@ -141,9 +141,12 @@ def test_code_takes_a_response():
 
 
 def test_code_reads_as_parsel_and_carries_only_what_it_needs():
-    code = to_code({"Book on shop.example": [LAYOUTS["text"]], "book on shop-example": []})
+    code = to_code(
+        {"Book on shop.example": [LAYOUTS["text"]], "Book on shop-example": [], "NextPage on x": []}
+    )
     assert 'def extract_book_on_shop_example(response, url=""):' in code
     assert "def extract_book_on_shop_example_(" in code
+    assert "def extract_next_page(" in code
     assert '"t": first(texts(record.css("a::attr(title)"))),' in code
     assert 'for record in page.css("li.card")' in code
     assert not any(word in code for word in ("Decimal", "jmespath", "datetime", "urljoin"))

@@ -65,8 +65,8 @@ def previewed(result):
 def test_learn_previews_the_records_and_the_crawl_uses_its_rules(exsynth, project, server):
     result = exsynth("learn")
     assert (result.stderr, server.requests) == ("", ["/0"])
-    rows = [line.split() for line in result.stdout.splitlines()]
-    assert all([*book["title"].split(), str(book["price"])] in rows for book in shop.books(0))
+    rows = [set(line.split()) for line in result.stdout.splitlines()]
+    assert all({*book["title"].split(), str(book["price"])} in rows for book in shop.books(0))
     crawl = project.run("crawl", "books")
     assert "'item_scraped_count': 15" in crawl.stderr
     assert "exsynth/learned" not in crawl.stderr
@@ -159,7 +159,8 @@ def test_a_redesign_from_check_to_rollback_and_forget(exsynth, project, server, 
     assert "Rolled back Book" in exsynth("rollback").stdout
     assert json.loads(exsynth("show", "--json").stdout)[0]["layouts"] == before["layouts"]
     again = project.run("crawl", "books")
-    assert (again.returncode, "exsynth/healed" in again.stderr) == (1, False)
+    assert "exsynth/failed" in again.stderr
+    assert "exsynth/healed" not in again.stderr
 
     exsynth("forget", "--site", "other.example")
     assert list(store_path.rglob("*.json"))
@@ -179,7 +180,7 @@ def test_show_code_gives_the_same_values(exsynth):
     code = exsynth("show", "--code").stdout
     assert "scrapy_exsynth" not in code
     exec(code, names := {"__name__": "generated"})
-    assert names["extract_book_on"](Selector(shop.list_page(shop.books(2)))) == shop.books(2)
+    assert names["extract_book"](Selector(shop.list_page(shop.books(2)))) == shop.books(2)
 
 
 def test_damaged_and_newer_entries_are_reported_and_kept(exsynth, store_path):

@@ -15,6 +15,7 @@ import pytest
 import requests
 import shop
 from redis_server import PASSWORD, RedisServer, free_port, listens, wait_for
+from scrapy import signals
 
 from scrapy_exsynth import Example
 from scrapy_exsynth.stores import open_store
@@ -69,16 +70,20 @@ async def test_redis_going_away_in_mid_crawl_loses_no_page(server, crawl, redis_
     server.pages |= shop.catalogue()
     await crawl(books_spider(server), EXSYNTH_STORE=redis_server.url)
 
-    def stop_redis_and_redesign(request):
+    def stop_redis(item):
+        items.append(vars(item))
         redis_server.stop()
-        server.pages |= shop.catalogue(design=2)
-        return server.pages["/2"]
+        gone.set()
 
-    server.pages["/2"] = stop_redis_and_redesign
-    result = await crawl(
-        books_spider(server), EXSYNTH_STORE=redis_server.url, CONCURRENT_REQUESTS=1
-    )
-    assert shop.by_price(result.records) == shop.stock()
+    def last_page(request):
+        gone.wait(60)
+        return shop.list_page(shop.books(2), design=2)
+
+    gone, items = threading.Event(), []
+    server.pages["/2"] = last_page
+    on = {signals.item_scraped: stop_redis}
+    result = await crawl(books_spider(server), on, EXSYNTH_STORE=redis_server.url)
+    assert shop.by_price(items) == shop.stock()
     assert result.stats["exsynth/healed"]
     said = "\n".join(result.warnings + result.errors)
     assert f"redis://127.0.0.1:{redis_server.port}/0" in said

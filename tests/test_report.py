@@ -78,6 +78,12 @@ def test_matches_are_marked_by_field_beside_the_records():
     assert cells == ["Dune", "{price: 4.5}", "Emma", "None"]
 
 
+def test_large_parts_without_a_match_are_folded_away():
+    shown = frame(report(f"<nav>{'<a>Menu</a>' * 50}</nav><h1>Books</h1>{LIST}"))
+    assert [each.root.tag for each in shown.css("[data-aside]")] == ["nav"]
+    assert shown.css("input[type=checkbox]")
+
+
 def test_records_without_an_element_of_their_own_are_marked():
     layout = Layout({"value": Field((Rule(css="dd"),))}, Rule(css="dt", cut="runs"))
     html = report("<dl><dt>a</dt><dd>1</dd><dt>b</dt><dd>2</dd></dl>", layout)

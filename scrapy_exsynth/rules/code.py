@@ -1,11 +1,11 @@
 """Layouts as the source of plain parsel functions, which give the same values without us."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from textwrap import indent
 from typing import NamedTuple
 
-from scrapy_exsynth.pages.text import words_of
 from scrapy_exsynth.rules import plain
 from scrapy_exsynth.rules.bundle import Bundle, globals_of
 from scrapy_exsynth.rules.layout import ENTRY, Field, Layout
@@ -30,18 +30,29 @@ class _Scope(NamedTuple):
 
 def to_code(functions: Mapping[str, Sequence[Layout]]) -> str:
     """A module with one function for each title, such as "Book on shop.example"."""
-    names: set[str] = set()
-    sources = []
-    for title, layouts in functions.items():
-        name = "_".join(["extract", *(word for word in words_of(title) if word.isascii())])
-        while name in names or hasattr(plain, name):
-            name += "_"
-        names.add(name)
-        sources.append(_function(name, title, layouts))
+    sources = [
+        _function(name, title, functions[title]) for name, title in _names(functions).items()
+    ]
     bundle = Bundle()
     bundle.add_used_by("\n".join(sources), plain.__name__)
     helpers = ["# Helpers", *bundle.definitions] if bundle.definitions else []
     return "\n\n\n".join([f"{_HEAD}\n\n{bundle.imports()}".strip(), *sources, *helpers]) + "\n"
+
+
+def _names(titles: Collection[str]) -> dict[str, str]:
+    """Titles by function name, which comes from the first word unless titles share it."""
+    heads = Counter(title.partition(" ")[0] for title in titles)
+    names: dict[str, str] = {}
+    for title in titles:
+        head = title.partition(" ")[0]
+        words = re.findall(
+            r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+", title if heads[head] > 1 else head
+        )
+        name = "_".join(["extract", *words]).lower()
+        while name in names:
+            name += "_"
+        names[name] = title
+    return names
 
 
 def _function(name: str, title: str, layouts: Sequence[Layout]) -> str:

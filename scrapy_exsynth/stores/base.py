@@ -65,8 +65,8 @@ class Store(ABC):
 
     def keys(self, prefix: str = "") -> list[str]:
         """The sorted keys that start with `prefix`, less those that were set aside."""
-        with self._attempt("list", "entries"):
-            keys = {key for key in self._keys() if key.startswith(prefix) and is_key(key)}
+        with self._attempt("list", prefix.rstrip("/") or "entries"):
+            keys = {key for key in self._keys(prefix) if key.startswith(prefix) and is_key(key)}
         return sorted(key for key in keys if prefix == DAMAGED or not key.startswith(DAMAGED))
 
     def set_aside(self, key: str) -> str:
@@ -107,7 +107,8 @@ class Store(ABC):
     def _delete(self, key: str) -> None: ...
 
     @abstractmethod
-    def _keys(self) -> Iterator[str]: ...
+    def _keys(self, prefix: str) -> Iterator[str]:
+        """At least those that start with `prefix`."""
 
     @abstractmethod
     def _try_lock(self, key: str) -> Lock | None: ...

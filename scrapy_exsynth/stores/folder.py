@@ -48,8 +48,8 @@ class FolderStore(Store):
     def _delete(self, key: str) -> None:
         (self.folder / key).unlink(missing_ok=True)
 
-    def _keys(self) -> Iterator[str]:
-        for path in self.folder.rglob("*"):
+    def _keys(self, prefix: str) -> Iterator[str]:
+        for path in (self.folder / prefix.rpartition("/")[0]).rglob("*"):
             if path.is_file():
                 yield path.relative_to(self.folder).as_posix()
 

@@ -63,8 +63,8 @@ class RedisStore(Store):
     def _delete(self, key: str) -> None:
         self._client.delete(_ENTRIES + key)
 
-    def _keys(self) -> Iterator[str]:
-        for key in self._client.scan_iter(f"{_ENTRIES}*", count=1000):
+    def _keys(self, prefix: str) -> Iterator[str]:
+        for key in self._client.scan_iter(f"{_ENTRIES}{prefix}*", count=1000):
             yield (key if isinstance(key, str) else key.decode("latin-1")).removeprefix(_ENTRIES)
 
     def _try_lock(self, key: str) -> Lock | None:

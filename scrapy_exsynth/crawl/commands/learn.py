@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from textwrap import indent
 
 from scrapy import Request
@@ -110,10 +111,14 @@ async def _find(job: Job, visit: Visit, courses: list[Course]) -> None:
             return all([course.consider(page) for course in courses])  # noqa: C419
         return False
 
-    for course in courses:
-        for target in filter(None, [visit.first_request, *_known_urls(job, course)]):
-            if isinstance(page := await visit.fetch(target), Page) and course.consider(page):
-                break
+    known = (url for course in courses if not course.pages for url in _known_urls(job, course))
+    first: list[str | Request] = [visit.first_request] if visit.first_request else []
+    for target in chain(first, known):
+        if all(course.pages for course in courses):
+            break
+        if isinstance(page := await visit.fetch(target), Page):
+            for course in courses:
+                course.consider(page)
     if not all(course.pages for course in courses):
         visit.search(is_last)
 

@@ -15,10 +15,9 @@ PAGES = 2  # for each site and item
 def run(job: Job) -> None:
     path = Path(job.options.output or make_key(f"exsynth-{job.name}") + ".html").absolute()
     sections = []
-    for entry, site, pages, failures in check_all(job):
+    for entry, site, _, pages, failures in check_all(job, keep=PAGES):
         problems = [describe(entry.item, entry.host, failure) for failure in failures]
-        pages.sort(key=lambda page: page.status >= 400)
-        sections.append(Section(title(entry), site, pages[:PAGES], problems))
+        sections.append(Section(title(entry), site, pages, problems))
         job.tell(entry.item, entry.host, "", report=str(path), problems=problems)
     try:
         path.write_text(without_passwords(render(job.name, sections)), "utf-8", "replace")

@@ -1,10 +1,11 @@
 """Downloads for a command: through the spider's own downloader, but with none of its output."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import suppress
 from itertools import count
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from scrapy import Request, Spider, signals
 from scrapy.crawler import AsyncCrawlerProcess
@@ -49,7 +50,7 @@ class Visit:
         self.spider = spider
         self.first_request: Request | None = None
         self._start = start
-        self._downloads: dict[object, asyncio.Future[Page | str]] = {}
+        self._downloads: MutableMapping[object, asyncio.Future[Page | str]] = WeakValueDictionary()
         self._is_last: Callable[[Response], bool] | None = None
         self._seen = count(1)
         self._closing: asyncio.Future[None] | None = None
@@ -63,10 +64,10 @@ class Visit:
                 self.first_request = await anext(self._requests(), None)
 
     async def fetch(self, target: str | Request, *, live: bool = False) -> Page | str:
-        """The page, or why it can't be had. No page is downloaded twice."""
-        if target not in self._downloads:
-            self._downloads[target] = asyncio.ensure_future(self._download(target, live))
-        return await self._downloads[target]
+        """The page, or why it can't be had. Those who ask at the same time share a download."""
+        if not (pending := self._downloads.get(target)):
+            pending = self._downloads[target] = asyncio.ensure_future(self._download(target, live))
+        return await pending
 
     def search(self, is_last: Callable[[Response], bool]) -> None:
         """After the errand, let the spider crawl until a response is the last one needed."""

@@ -29,6 +29,8 @@ small { color: #6c757d; font-weight: normal }
 .field { color: white; border-radius: 3px; padding: .1em .5em; white-space: nowrap }
 .problem { background: #fff5f5; border-left: 4px solid #c92a2a; padding: .5em 1em }
 .page { display: grid; grid-template-columns: 3fr 2fr; gap: 1.5em; height: 28em }
+time { white-space: nowrap } details { margin: .4em 0 } summary { cursor: pointer }
+td { overflow-wrap: anywhere; min-width: 5em }
 .page > * { overflow: auto; min-height: 0 }
 iframe { width: 100%; height: 100%; border: 1px solid #adb5bd; box-sizing: border-box }
 """
@@ -61,9 +63,10 @@ def _section(section: Section) -> Iterator[str]:
     yield from (f'<p class="problem">{escape(problem)}</p>' for problem in section.problems)
     for number, layout in enumerate(site.layouts):
         rules = _rules(layout, colours)
-        yield f"<details><summary>An earlier design</summary>{rules}</details>" if number else rules
-    for page in section.pages if site.layouts else ():
-        yield _page(page, site.layouts, colours)
+        yield f"<details><summary>Another design</summary>{rules}</details>" if number else rules
+    pages = [_page(page, site.layouts, colours) for page in section.pages if site.layouts]
+    yield from pages[:1]
+    yield from (f"<details><summary>Another page</summary>{page}</details>" for page in pages[1:])
     if site.history:
         yield "<h3>Repairs</h3>"
         head = ["When", "Field", "Before", "After", "Evidence", "Reads"]
@@ -100,12 +103,12 @@ def _page(page: Page, layouts: Sequence[Layout], colours: dict[str, str]) -> str
 
 def _repair(repair: Repair, colours: dict[str, str]) -> list[str]:
     return [
-        escape(repair.time[:16].replace("T", " ")),
+        f"<time>{escape(repair.time[:16].replace('T', ' '))}</time>",
         _chip(repair.field, colours),
         f"<del>{escape(repair.old)}</del>",
         f"<ins>{escape(repair.new)}</ins>",
         f"{escape(repair.evidence)}<br><small>{escape(repair.url)}</small>",
-        escape(cell(list(repair.samples))),
+        "<br>".join(map(escape, repair.samples)),
     ]
 
 

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from html import escape
-from typing import Any
+from itertools import takewhile
+from typing import Any, TypeAlias
 
 from lxml import etree
 
@@ -20,6 +21,8 @@ from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.text import BLOCKS, WALK_EVENTS, Element
 from scrapy_exsynth.rules.layout import Layout
 from scrapy_exsynth.rules.rule import Scope
+
+Marks: TypeAlias = dict[str, dict[tuple[str, ...], None]]  # field paths, by element number
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 COLOURS = ("#c2255c", "#1864ab", "#2b7a3e", "#b4530a", "#6741d9", "#0b7285", "#862e9c", "#5c6b0a")
@@ -31,7 +34,11 @@ _TAGS = BLOCKS - {"form", "dialog"} | set(
 _DROPPED = frozenset({"script", "template", "title", "iframe", "noscript", "svg"})
 _ATTRIBUTES = frozenset({"class", "id", "style", "colspan", "rowspan", "align", "dir", "lang"})
 _NUMBER = "data-exsynth-node"  # survives the copying of records that have no element of their own
+_SMALL = 10  # elements: a label or a heading, which is kept in view as context
+_SWITCH = '<label><input type="checkbox" id="exsynth-whole"> Show the whole page</label><hr>'
 _STYLE = """
+* { position: static !important }
+:root:has(#exsynth-whole:not(:checked)) [data-aside] { display: none !important }
 [data-record] { outline: 1px dashed #868e96 !important; outline-offset: 3px }
 [data-fields] { outline: 2px solid var(--field) !important; visibility: visible !important;
   background: color-mix(in srgb, var(--field) 12%, transparent) !important }
@@ -49,11 +56,12 @@ def preview(page: Page, layout: Layout, colours: dict[str, str]) -> str:
         page = Page(page.url, copy.deepcopy(page.root))
         for number, element in enumerate(page.root.iter("*")):
             element.set(_NUMBER, str(number))
-        marks: dict[str, dict[tuple[str, ...], None]] = defaultdict(dict)
+        marks: Marks = defaultdict(dict)
         for element, path in _matches(layout, page, page.root, ()):
             if etree.iselement(element) and (node := element.get(_NUMBER)):
                 marks[node][path] = None
-        body = "".join(_write(page.root, marks, colours))
+        aside = _aside(page.root, marks)
+        body = _SWITCH * bool(aside) + "".join(_write(page.root, marks, aside, colours))
     policy = f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
     return f"<!doctype html>{policy}<style>{_STYLE}</style>{body}"
 
@@ -76,8 +84,23 @@ def _matches(
                     yield match.element, (*path, name)
 
 
+def _aside(root: Element, marks: Marks) -> set[Element]:
+    """The large parts that hold no match. Without style sheets, menus would fill the frame."""
+    marked = {element for element in root.iter("*") if element.get(_NUMBER) in marks}
+    holders: set[Element] = set()
+    for element in marked:
+        holders.update(takewhile(lambda each: each not in holders, element.iterancestors()))
+    return {
+        child
+        for holder in holders - marked
+        for child in holder.iterchildren("*")
+        if child not in holders and child not in marked and child.tag != "head"
+        if child.xpath("count(descendant::*)") > _SMALL
+    }
+
+
 def _write(
-    root: Element, marks: dict[str, dict[tuple[str, ...], None]], colours: dict[str, str]
+    root: Element, marks: Marks, aside: set[Element], colours: dict[str, str]
 ) -> Iterator[str]:
     walk: Any = etree.iterwalk(root, events=WALK_EVENTS)
     for event, element in walk:
@@ -96,6 +119,8 @@ def _write(
             given = dict(element.items())
             kept = {name: value for name, value in given.items() if name in _ATTRIBUTES}
             paths = marks.get(given[_NUMBER], {})
+            if element in aside:
+                kept["data-aside"] = ""
             if () in paths:
                 kept["data-record"] = ""
             if fields := [path for path in paths if path]:
