@@ -13,7 +13,7 @@ from lxml import etree
 
 from scrapy_exsynth.pages.text import UNSEEN, Element, collapse, words_of
 
-_STRUCK_TAGS = frozenset({"del", "s", "strike"})
+STRUCK_TAGS = frozenset({"del", "s", "strike"})
 _STRUCK_WORDS = frozenset(
     {"strike", "strikethrough", "struck", "crossed", "was", "old", "rrp", "msrp"}
 )
@@ -48,8 +48,8 @@ def shape_likeness(a: Shape, b: Shape) -> float:
     size = math.exp(-abs(math.log((a.length + 4) / (b.length + 4))) / 1.5)
     if a.pattern == b.pattern:
         return 0.7 + 0.3 * size
-    if all(each.digits < (0.3 if each.length > 30 else 0.15) for each in (a, b)):
-        return 0.2 + 0.6 * size
+    if all(each.digits < (0.3 if each.length > 20 else 0.15) for each in (a, b)):
+        return 0.3 + 0.55 * size
     if (
         a.length == b.length > 5
         and a.pattern.isalnum()
@@ -103,7 +103,7 @@ def is_struck(element: Element) -> bool:
 
 def strikes(element: Element) -> bool:
     return (
-        element.tag in _STRUCK_TAGS
+        element.tag in STRUCK_TAGS
         or "line-through" in element.get("style", "") + element.get("class", "")
         or not _STRUCK_WORDS.isdisjoint(words_on(element))
     )

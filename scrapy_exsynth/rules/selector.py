@@ -94,6 +94,8 @@ def _css_compound(step: Step) -> str | None:
 
 def _css_predicate(predicate: Predicate) -> str | None:
     kind, name, value = predicate
+    if "\\" in f"{name}{value if isinstance(value, str) else ''}":
+        return None  # cssselect unescapes strings twice
     match kind:
         case "class":
             return f".{name}" if _IDENTIFIER.fullmatch(name) else f"[class~={_css_string(name)}]"
@@ -107,7 +109,7 @@ def _css_predicate(predicate: Predicate) -> str | None:
             inner = _css_compound(value)
             return inner and f":has({'> ' if value.axis == 'child' else ''}{inner})"
         case "not":
-            inner = None if value.kind == "has" else _css_predicate(value)
+            inner = None if value.kind in ("has", "nth_of_type") else _css_predicate(value)
             return inner and f":not({inner})"
     if not _CSS_NAME.fullmatch(name):
         return None
@@ -119,7 +121,7 @@ def _css_predicate(predicate: Predicate) -> str | None:
 
 
 def _css_string(text: str) -> str:
-    return '"' + re.sub(r'["\\]', lambda special: f"\\{ord(special[0]):06x} ", text) + '"'
+    return '"' + text.replace('"', '\\"') + '"'
 
 
 def to_xpath(path: Path, *, namespaced: bool = False) -> str:

@@ -35,7 +35,7 @@ def groups(tree: Tree) -> list[Group]:
 
 
 def _columns(tree: Tree, records: Sequence[int]) -> int:
-    sample = records[:: len(records) // 8 + 1]
+    sample = records[:: len(records) // 8 | 1]
     once: Counter[object] = Counter()
     for record in sample:
         owners = {
@@ -51,7 +51,7 @@ def _columns(tree: Tree, records: Sequence[int]) -> int:
             for node in owners
         )
         once.update(kind for kind, count in kinds.items() if count == 1)
-    return sum(count > max(len(sample) / 2, 1) for count in once.values())
+    return sum(count > max(0.6 * len(sample), 1) for count in once.values())
 
 
 def overlap(a: frozenset[str], b: frozenset[str]) -> float:

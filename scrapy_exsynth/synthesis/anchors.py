@@ -48,14 +48,24 @@ class Anchors(NamedTuple):
             ]
         for cost, xpath in found:
             yield cost, Rule(xpath=xpath + suffix)
-            if (either := _PLURAL.sub(_either_number, xpath)) != xpath:
-                yield cost + 0.3, Rule(xpath=either + suffix)
+            if label := _PLURAL.search(xpath):
+                seen = {label[1] + label[2], f"{label[1]}s{label[2]}"} <= _short_texts(tree)
+                yield (
+                    cost + (-0.05 if seen else 0.3),
+                    Rule(xpath=_PLURAL.sub(_either_number, xpath) + suffix),
+                )
         if tree.tag[self.scope] == "tr" and node != self.scope and spot.piece is None:
             cell = tree.branch(self.scope, node)
             headers = {n: header for header, n in table_headers(tree.elements[self.scope]).items()}
             if (header := headers.get(tree.place(cell).nth)) and self._has_headings():
                 for cost, path in self._descents(cell, node):
-                    yield 0.5 + cost, Rule(column=header, xpath=f"./*[$column]{path}{suffix}")
+                    yield (
+                        0.5 + cost,
+                        Rule(
+                            column=header,
+                            xpath=f"./*[$column][self::{self._test(cell)}]{path}{suffix}",
+                        ),
+                    )
 
     def _has_headings(self) -> bool:
         """Whether the table's first row is a heading rather than a record."""
@@ -73,12 +83,15 @@ class Anchors(NamedTuple):
             and re.search(r"[^\W\d]|[\xab\xbb\u203a>\u2192]", text)
         ):
             return None
-        if squeeze(text) in self.values or self.tree.tag[node] in ("option", "head", "title"):
+        key = squeeze(text)
+        if any(
+            value == key or (len(value) > 5 and value in key) for value in self.values
+        ) or self.tree.tag[node] in ("option", "head", "title"):
             return None
         if re.search(r"\d\d", text) and not text.endswith(":"):
             return None
         tree = self.tree
-        cost = 1.9
+        cost = 2.3
         if text.rstrip("\xa0 ").endswith((":", "\uff1a")) or tree.tag[node] in (
             "th",
             "dt",
@@ -119,17 +132,26 @@ class Anchors(NamedTuple):
                 else (cost + 0.2, f"{start}/text()[normalize-space()={literal(label)}]", None)
             )
         holder = tree.branch(around, owner)
-        if tree.end_piece[holder] - tree.first_piece[holder] > 3:
+        pieces = tree.pieces[tree.first_piece[holder] : tree.end_piece[holder]][:4]
+        wordy = sum(bool(re.search(r"\w", piece.text)) for piece in pieces)
+        if (
+            len(pieces) > 3
+            or wordy > 1
+            or tree.tag[owner] == "h1"
+            or tree.tag[holder] in ("h1", "nav", "footer")
+        ):
             return None
         label = _normalized(_string(tree.elements[holder]))
         cost = self._label_cost(label, holder if tree.tag[holder] in _LABEL_TAGS else owner)
         if cost is None:
             return None
-        return (
-            cost,
-            f".//{self._test(holder)}[normalize-space()={literal(label)}]",
-            tree.elements[holder],
-        )
+        test = self._test(holder)
+        xpath = f".//{test}[normalize-space()={literal(label)}]"
+        # A row whose value is empty has the same text as its label.
+        rows = {tree.tag[node] for node in [around, *tree.ancestors(around)][:3]}
+        if tree.tag[holder] in rows - set(tree.tag[holder + 1 : tree.end[holder]]):
+            xpath += f"[not(.//{test})]"
+        return cost, xpath, tree.elements[holder]
 
     def _beside(self, node: int, piece: int) -> Iterator[tuple[float, str]]:
         """From the text just before or just after an element, to that element."""
@@ -204,14 +226,13 @@ class Anchors(NamedTuple):
             cost += 0.8 * (spot.start == 0)
             if own.startswith(label):
                 yield cost, f"{subject}[starts-with(normalize-space(), {literal(label)})]"
-            else:
-                label = max(label.split()[-2:], key=len)
-                leaf = (
-                    ""
-                    if spot.piece is not None
-                    else f"[not(.//{test}[contains(., {literal(label)})])]"
+            if not own.startswith(label) or spot.stop < len(spot.text):
+                word = literal(max(label.split()[-2:], key=len))
+                leaf = "" if spot.piece is not None else f"[not(.//{test}[contains(., {word})])]"
+                yield (
+                    cost + (-0.3 if ":" in spot.text[spot.stop :] else 0.6),
+                    f"{subject}[contains(., {word})]{leaf}",
                 )
-                yield cost + 0.6, f"{subject}[contains(., {literal(label)})]{leaf}"
         if unit := re.match(r"\D{0,3}[\d.,]+ ?([^\W\d]{2,20})", spot.text[spot.start :]):
             has = f"contains(., {literal(unit[1].removesuffix('s') if len(unit[1]) > 3 else unit[1])})"
             cost = 1.9 - 0.8 * mentions(unit[1], self.field)
@@ -270,6 +291,15 @@ class Anchors(NamedTuple):
                 for n in chain
             )
             yield 0.4 + 0.2 * len(chain), "".join("/" + self._step(each) for each in steps)
+
+
+def _short_texts(tree: Tree) -> set[str]:
+    if _short_texts not in tree.cache:
+        tree.cache[_short_texts] = {
+            piece.text.strip() for piece in tree.pieces if len(piece.text) < 200
+        }
+    texts: set[str] = tree.cache[_short_texts]
+    return texts
 
 
 def _either_number(label: re.Match[str]) -> str:

@@ -61,6 +61,8 @@ def value_candidates(views: Sequence[View], brief: Brief) -> Iterator[Candidate]
         if any(each.spot.attribute != first.spot.attribute for each in found):
             continue
         cost = sum(each.cost for each in found) / len(found)
+        # A word of the title is seldom the brand's own place.
+        cost += 1.0 * (not first.spot.is_whole and squeeze(first.spot.text) in brief.values)
         reading = merged([each.reading for each in found])
         for extra, spots in _sources(views, [each.spot for each in found]):
             for more, rule in rules_for(views, spots, reading, brief):

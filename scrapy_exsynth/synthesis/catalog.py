@@ -38,11 +38,13 @@ Pins = Mapping[str, Rule]
 class Result(NamedTuple):
     layout: Layout | None
     failures: dict[str, str]
-    merit: float = 0.0  # of cut records: how many fit the examples, less those that don't
+    merit: float = 0.0  # how many records fit the examples, less those that don't
 
     @property
-    def is_cut(self) -> bool:
-        return bool(self.layout and self.layout.records and self.layout.records.cut)
+    def is_final(self) -> bool:
+        """Many ways to cut a text give the examples, and any element is a list of one."""
+        records = self.layout and self.layout.records
+        return bool(records and not records.cut and (records.jmespath or self.merit > 1))
 
 
 def learn_item(
@@ -65,7 +67,7 @@ def learn_item(
                 for key, rule in pins.items()
                 if key.startswith(f"{name}.")
             }
-            layout, problems = _learn_nested(labelled, unlabelled, inner)
+            layout, problems, _ = _learn_nested(labelled, unlabelled, inner)
             fields[name] = layout or Field((), isinstance(shown.label, list))
             failures |= {f"{name}.{key}".rstrip("."): cause for key, cause in problems.items()}
             continue
@@ -113,8 +115,7 @@ def learn_list(views: Sequence[View], others: Sequence[View], pins: Pins) -> Res
     for result in _attempts(shown, empty, others, pins):
         if result.layout and (not best.layout or _faults(result) < _faults(best)):
             best = result
-        # Ways to cut a text all give the examples, so only their other records tell them apart.
-        if best.layout and not best.failures and (result.layout and not result.is_cut):
+        if best.layout and not best.failures and result.is_final:
             break
     return best if best.layout else Result(None, why_no_list(shown[0]))
 
@@ -203,9 +204,10 @@ def _element_list(
         for cost, rule in records_rules(goals, None, 12 if empty else 5 if others else 1)
         if not any(Layout(layout.fields, rule).read(view.page, view.scope) for view in empty)
     ]
-    return Result(
-        Layout(layout.fields, best_records_rule(rules, others, fit)) if rules else None, failures
-    )
+    if not rules:
+        return Result(None, failures)
+    merit = sum(len(goal.wanted) for goal in goals)
+    return Result(Layout(layout.fields, best_records_rule(rules, others, fit)), failures, merit)
 
 
 def _cut_list(

@@ -23,7 +23,7 @@ from scrapy_exsynth.pages.traits import (
     text_before,
 )
 from scrapy_exsynth.rules.layout import Field
-from scrapy_exsynth.rules.rule import Match, Rule
+from scrapy_exsynth.rules.rule import Match, Rule, compile_xpath
 from scrapy_exsynth.synthesis.alignment import names, overlap
 from scrapy_exsynth.synthesis.priors import TELLING, name_cost
 from scrapy_exsynth.synthesis.views import View
@@ -32,16 +32,21 @@ SURE = 0.75  # the support of a value that raises no question
 
 _LEVELS = (0.4, 0.3, 0.2, 0.1)  # the weight of an element's look, and of each ancestor's
 
+_POSITION = compile_xpath("count(preceding-sibling::*) + 1")
+_HEADER = compile_xpath("string(ancestor::table[1]/descendant::tr[1][th[2]][not(td)]/th[$n])")
+_UNIT = re.compile(r"\d ?([^\W\d]{2,12}?)s?\b")
+
 Look = tuple[tuple[str, frozenset[str]], ...]
 
 
 class Traits(NamedTuple):
     label: str
-    is_plain_label: bool  # it ends in a colon
+    is_plain_label: bool  # it ends in a colon, or is a table's or a list's term
     look: Look  # the tag and names of the element and its ancestors
     aside: bool  # struck out, or in the page's margins
     mixed: bool  # it takes in a badge; or it is a text node that leaves out text that is no badge
-    following: str = ""  # the character after it in its text
+    parts: int  # how many of its children, and stretches between them, have text; 0 for a leaf
+    following: str = ""  # the word or mark after it in its text
 
 
 def read(rule: Rule, view: View, limit: int | None = None) -> list[Match]:
@@ -64,23 +69,51 @@ def traits(view: View, match: Match) -> Traits | None:
     key = traits, source.getparent() if tail else element, tail, attribute, source is element
     if key not in view.page.cache:
         # A link's label is its own text.
-        label = (
-            "".join(islice(element.itertext(), 4)) if attribute else text_before(key[1], tail=tail)
-        )
+        label = "".join(islice(element.itertext(), 4)) if attribute else _label(key[1], tail=tail)
         line = lineage(element, len(_LEVELS))
         line = line[: line.index(view.scope) + 1] if view.scope in line else line
         view.page.cache[key] = Traits(
             _label_key(label),
-            label.endswith(":"),
+            label.endswith(":") or (not attribute and _follows_term(element)),
             tuple(
                 (each.tag, names(f"{each.get('class', '')} {each.get('id', '')}".split()))
                 for each in line
             ),
             is_struck(element) or (view.is_page and in_margin(element)),
             not attribute and _is_mixed(element, whole=source is element),
+            _parts(element) if source is element else 0,
         )
     found: Traits = view.page.cache[key]
     return found
+
+
+def _follows_term(element: Element) -> bool:
+    terms = (each.getprevious() for each in lineage(element, 2))
+    return any(term is not None and term.tag in ("th", "dt") for term in terms)
+
+
+def _label(element: Element, *, tail: bool) -> str:
+    """The text before a value; or its column's header; or what follows it, if it opens its parent."""
+    cell = next((each for each in lineage(element, 2) if each.tag == "td"), None)
+    if cell is not None and not tail and (header := _HEADER(cell, n=int(_POSITION(cell)))):
+        return str(header)
+    parent = element.getparent()
+    if (
+        not tail
+        and parent is not None
+        and len(parent) <= 2
+        and parent[0] is element
+        and not (parent.text or "").strip()
+    ):
+        after = (
+            "".join(islice(parent.itertext(), 6))
+            .removeprefix(parent.text or "")
+            .removeprefix(element.text or "")
+            .strip()
+        )
+        if 0 < len(after) < 20 and not len(element) and any(map(str.isdigit, element.text or "")):
+            return after
+    return text_before(element, tail=tail)
 
 
 def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:
@@ -92,11 +125,19 @@ def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:
     before = text[max(cut.start(1) - 40, 0) : cut.start(1)].rstrip()
     if words := re.search(r"[^\W\d]+\W*$", before):
         whole = whole._replace(label=_label_key(words[0]), is_plain_label=before.endswith(":"))
-    return whole._replace(following=text[cut.end(1) : cut.end(1) + 1])
+    following = re.match(r" ?(?:[A-Za-z]+|\D)?", text[cut.end(1) :])
+    return whole._replace(following=following[0] if following else "")
 
 
 def _label_key(label: str) -> str:
     return re.sub(r"s?[\W_]*$|[\W_]+", "", fold(label[:80])) or label.strip()[:3]
+
+
+def _parts(element: Element) -> int:
+    children = list(islice(element.iterchildren("*"), 10))
+    texts = [element.text, *(child.tail for child in children)]
+    inner = sum(bool(len(child) or (child.text or "").strip()) for child in children)
+    return inner and inner + sum(bool(text and text.strip()) for text in texts)
 
 
 def _is_mixed(element: Element, *, whole: bool) -> bool:
@@ -120,6 +161,13 @@ class Trial:
         ]
         self._shapes = {shape_of(match.text) for _, found in known for match in found[:5]}
         self._models = [each for view, found in known if (each := cut_traits(rule, view, found[0]))]
+        # "2 baths" is not the number of beds, if the example's record had both.
+        self._other_units: set[str] = set()
+        for view, found in known[:1] if not many else ():
+            if (unit := _UNIT.search(found[0].text[:20])) and (
+                element := found[0].element
+            ) is not None:
+                self._other_units |= _units_near(view, element) - {unit[1]}
         self._together = many and all(_are_siblings(found) for _, found in known)
         self._results = [read(rule, view, limit) for view in others]
         self._traits = [
@@ -146,7 +194,7 @@ class Trial:
         return (
             self._models[0].is_plain_label
             or (wordy and len(self._models) > 1 and kept > 0)
-            or kept >= max(len(self._traits) * (0.35 if wordy else 0.6), 1)
+            or kept >= max(len(self._traits) * (0.25 if wordy else 0.6), 1)
         )
 
     def support(self, *, labelled: bool) -> list[float]:
@@ -168,6 +216,8 @@ class Trial:
             doubt = 0.4 * (self._together and not _are_siblings(found))
         else:
             doubt = 0.25 * (len(found) > 1 and found[0].value != found[1].value)
+        if self._other_units and (unit := _UNIT.search(found[0].text[:20])):
+            doubt += 1.5 * (unit[1] in self._other_units)
         if own and self._models:
             model = self._models[0]
             named = own.look[0] == model.look[0] and (
@@ -177,12 +227,21 @@ class Trial:
             doubt += 0.9 * all(_is_other_kind(own, each) for each in self._models)
             doubt += 1.5 * (own.aside and not model.aside)
             doubt += 0.9 * (own.mixed and not any(each.mixed for each in self._models))
-            doubt += 0.6 * (own.following not in ("", *(each.following for each in self._models)))
+            # What only wrapped the examples holds more than the value here.
+            doubt += 0.4 * (own.parts > 1 and all(each.parts == 1 for each in self._models))
+            if all(own.following != each.following for each in self._models):
+                doubt += 0.6 if own.following else 0.3
             if labelled and own.label not in self.labels:
                 doubt += 0.7 if named else 1.5
             elif (named or labelled) and not self._cuts:
                 misshapen *= 0.5  # the page itself says that this is the field
         return 1.0 - misshapen - doubt
+
+
+def _units_near(view: View, element: Element) -> set[str]:
+    line = lineage(element, 3)
+    around = view.scope if view.scope in line else line[-1]
+    return set(_UNIT.findall(" ".join(islice(around.itertext(), 40))))
 
 
 def _are_siblings(matches: Sequence[Match]) -> bool:

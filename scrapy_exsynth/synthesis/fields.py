@@ -1,6 +1,5 @@
 """Learning one field: propose rules, keep those that give the examples, and rank them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from parsel import css2xpath
 from scrapy_exsynth.errors import LearningError
 from scrapy_exsynth.pages.embedded import documents
 from scrapy_exsynth.pages.text import Element
-from scrapy_exsynth.pages.traits import lineage, strikes
+from scrapy_exsynth.pages.traits import STRUCK_TAGS, lineage, strikes
 from scrapy_exsynth.rules.dates import ORDERS
 from scrapy_exsynth.rules.layout import Field
 from scrapy_exsynth.rules.rule import DATE_TYPES, NUMBER_TYPES, Rule
@@ -106,28 +105,24 @@ def _unstruck(
     for candidate in candidates[:6]:
         rule = candidate.rule
         firsts = (match.element for view in others for match in read(rule, view, 1))
-        struck = (
-            each
-            for first in firsts
-            if first is not None
-            for each in lineage(first, 3)
-            if strikes(each)
-        )
-        if (element := next(struck, None)) is not None:
-            query = f"({rule.xpath or css2xpath(rule.css or '')})[not(ancestor-or-self::{_striking_test(element)})]"
+        tests = (_striking_test(first) for first in firsts if first is not None)
+        if test := next(filter(None, tests), None):
+            query = f"({rule.xpath or css2xpath(rule.css or '')})[not(ancestor-or-self::{test})]"
             if _faults(unstruck := replace(rule, css=None, xpath=query), views) is not None:
                 yield Candidate(candidate.cost + 0.4, unstruck, candidate.origin)
 
 
-def _striking_test(element: Element) -> str:
-    for name in element.get("class", "").split():
-        if name.isprintable() and strikes(element.makeelement("span", {"class": name})):
-            return f"*[has-class({literal(name)})]"
-    return (
-        str(element.tag)
-        if re.fullmatch("del|s|strike", element.tag)
-        else '*[contains(@style, "line-through")]'
-    )
+def _striking_test(element: Element) -> str | None:
+    """An XPath test for whatever strikes an element out."""
+    for each in filter(strikes, lineage(element, 3)):
+        if each.tag in STRUCK_TAGS:
+            return str(each.tag)
+        if "line-through" in each.get("style", ""):
+            return '*[contains(@style, "line-through")]'
+        for name in each.get("class", "").split():
+            if name.isprintable() and strikes(each.makeelement("span", {"class": name})):
+                return f"*[has-class({literal(name)})]"
+    return None
 
 
 def _faults(rule: Rule, views: Sequence[View]) -> float | None:
@@ -211,7 +206,8 @@ def _with_fallback(ranked: Sequence[Ranked]) -> list[Rule]:
         if not gained or min(gained) < SURE or not _agree(values, rival.values) or len(rules) == 3:
             continue
         shared = sum(ours is not None and theirs is not None for ours, theirs, _ in pairs)
-        if shared or rival.candidate.cost < best.candidate.cost + 1:
+        near = rival.candidate.cost < best.candidate.cost + 1
+        if near or (shared and not (rival.candidate.rule.regex and not best.candidate.rule.regex)):
             covers = (
                 shared == len(values) - values.count(None)
                 and rival.candidate.origin == best.candidate.origin

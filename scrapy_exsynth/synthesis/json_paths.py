@@ -149,7 +149,9 @@ def queries(
     varying = {n for n in range(len(path)) if any(other[n] != path[n] for other in paths)}
     indexes = [n for n, key in enumerate(path) if isinstance(key, int)]
     if many and not varying:
-        varying = set(indexes[-1:])
+        varying = set(indexes[-1:]) or {
+            n for n in [len(path) - 1] if path and re.search(r"\d", str(path[n]))
+        }
     options = [(0.0, varying)]
     if varying:  # the list may be one of several sections
         sections = {

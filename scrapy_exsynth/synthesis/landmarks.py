@@ -187,11 +187,14 @@ def _ends(sample: Sample, number: bool) -> list[Landmark]:
     ends = [Landmark(cost + 0.1, f"({pattern})") for cost, pattern in wildcards]
     if sample.stop == len(sample.text):
         return [Landmark(0.0 + 0.2 * number, "(.+)"), *ends]
-    for cost, pattern in _landmarks_after(sample):
+    for cost, landmark in _landmarks_after(sample):
+        # Where the value is empty, the start rule has already taken the space after it.
+        spaced = landmark[0] == sample.text[sample.start - 1 : sample.start] == " "
+        pattern = f"(?<= ){landmark[1:]}" if spaced else landmark
         ends += [
-            Landmark(cost + 0.1, f"(.+?){pattern}"),
-            Landmark(cost + 0.2, f"(.+){pattern}"),
-            Landmark(cost + 0.3, f"(.+?)(?:{pattern}|$)"),
+            Landmark(cost + 0.1, f"(.*?){pattern}"),
+            Landmark(cost + 0.2, f"(.*){pattern}"),
+            Landmark(cost + 0.3, f"(.*?)(?:{pattern}|$)"),
         ]
     return ends
 

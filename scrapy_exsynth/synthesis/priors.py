@@ -8,7 +8,7 @@ from scrapy_exsynth.pages.search import Spot, looks_like_url
 from scrapy_exsynth.pages.text import words_of
 from scrapy_exsynth.pages.traits import in_margin, is_struck, lineage
 from scrapy_exsynth.pages.tree import Tree
-from scrapy_exsynth.rules.selector import Path, Predicate, Step
+from scrapy_exsynth.rules.selector import POSITIONS, Path, Predicate, Step
 
 STEP = 0.4
 TELLING = 0.9  # a predicate that costs less says what its element is
@@ -31,7 +31,7 @@ _TELLING_TAGS = frozenset(
     "h1 h2 h3 h4 time address title article main img figcaption caption blockquote".split()
 )
 _COMMON_TAGS = frozenset(
-    "* div span p a b i u s em strong small font li ul ol td th tr tbody table dd dt dl section meta link"
+    "* html body div span p a b i u s em strong small font li ul ol td th tr tbody table dd dt dl section meta link"
     " script input option label button center h5 h6 br sup sub".split()
 )
 
@@ -97,9 +97,9 @@ def step_cost(step: Step, field: str = "") -> float:
 @lru_cache(maxsize=16384)
 def vagueness(step: Step) -> float:
     """From 0, for a step that says what it selects, to 1 for one that any element might match."""
+    costs = [predicate_cost(each) for each in step.predicates if each.kind not in POSITIONS]
     if step.tag in _TELLING_TAGS or step.tag not in _COMMON_TAGS:
-        return 0.0 if step.tag == "h1" or step.predicates else 0.5
-    costs = [predicate_cost(each) for each in step.predicates if not each.kind.startswith("nth")]
+        return 0.0 if step.tag == "h1" or costs else 0.5
     return 0.0 if costs and min(costs) < TELLING else 0.4 if costs else 1.0
 
 
@@ -121,6 +121,7 @@ def spot_cost(tree: Tree, spot: Spot, label: object = None) -> float:
     cost = 0.0
     if not spot.is_whole:
         cost += 0.8 + 0.25 * math.log(len(spot.text) / max(spot.stop - spot.start, 1))
+        cost -= 0.5 * spot.text[: spot.start].rstrip().endswith(":")
     if spot.is_link:
         cost += 0.1 if spot.attribute in ("href", "src") else 0.3
         cost += 1.0 * (isinstance(label, str) and not looks_like_url(label))
@@ -132,6 +133,7 @@ def spot_cost(tree: Tree, spot: Spot, label: object = None) -> float:
             tag == "option" or (tag == "title" and tree.tag[0] == "html")
         )
         cost += 0.4 * (isinstance(label, str) and spot.value != label)
+        cost -= 0.5 * (spot.is_whole and any(each.tag == "h1" for each in lineage(element, 3)))
     return cost + place_cost(tree, spot.node) + 2.5 * (not spot.attribute and is_struck(element))
 
 
@@ -145,7 +147,6 @@ def place_cost(tree: Tree, node: int) -> float:
             or each.get("class", "").startswith(("hide", "hidden"))
             for each in lineage(element, 5)
         )
-        headline = any(each.tag == "h1" for each in lineage(element, 3))
-        tree.cache[key] = 1.0 * in_margin(element) + 0.5 * hidden - 0.5 * headline
+        tree.cache[key] = 1.0 * in_margin(element) + 0.5 * hidden
     cost: float = tree.cache[key]
     return cost

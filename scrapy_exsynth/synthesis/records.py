@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scrapy_exsynth.errors import UnclearValueError
-from scrapy_exsynth.pages.traits import in_margin, shape_likeness, shape_of
+from scrapy_exsynth.pages.traits import in_margin, shape_likeness, shape_of, words_on
 from scrapy_exsynth.rules.layout import Field, Layout
 from scrapy_exsynth.rules.rule import Rule
 from scrapy_exsynth.rules.selector import POSITIONS, to_rule
-from scrapy_exsynth.synthesis.alignment import Likeness
+from scrapy_exsynth.synthesis.alignment import Likeness, marks
 from scrapy_exsynth.synthesis.bottom_up import Target
 from scrapy_exsynth.synthesis.hybrid import Goal, Program, synthesise_paths
 from scrapy_exsynth.synthesis.views import View
 
+_ADVERT_WORDS = frozenset({"ad", "ads", "advert", "advertisement", "adsense", "banner", "promo"})
 _JUDGED = 150  # past so many records of one make, the rest of that make go unread
 
 
@@ -56,10 +57,25 @@ class Fit:
                 continue
         return texts
 
+    def _is_heading(self, view: View, texts: dict[str, str]) -> bool:
+        """Whether it is a table's first row, with words wherever the examples have digits."""
+        row = view.scope
+        if (
+            view.is_json
+            or row.tag != "tr"
+            or next(row.itersiblings("tr", preceding=True), None) is not None
+        ):
+            return False
+        return bool(self.numeric) and not any(
+            re.search(r"\d", texts.get(name, "")) for name in self.numeric
+        )
+
     def __call__(self, view: View) -> float | None:
         texts = self.texts(view)
         if not texts:
             return None
+        if self._is_heading(view, texts):
+            return 0.0
         total = sum(
             self.weights[name]
             * min(
@@ -69,8 +85,6 @@ class Fit:
             )
             for name, text in texts.items()
         )
-        # A heading row has words where every record has digits.
-        total -= 0.5 * sum(not re.search(r"\d", texts.get(name, "0")) for name in self.numeric)
         return total / (sum(self.weights.values()) or 1)
 
 
@@ -93,6 +107,7 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
     """By structure and by values. A node that gives no value gives no record, so it is harmless."""
     tree, seeds = view.page.tree, likeness.seeds
     aside = in_margin(tree.elements[seeds[0]])
+    seed_words = {word for seed in seeds for word in words_on(tree.elements[seed])}
     fits: dict[int, float | None] = {}
 
     def fit_of(node: int) -> float | None:
@@ -104,22 +119,33 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
         context, own, content = likeness.context(node), likeness.own(node), likeness.content(node)
         if len(wanted) > _JUDGED and min(context, own, content) > 0.9:
             return True
-        if own + content < 0.8 or (value := fit_of(node)) is None:
+        if own + content < 0.6 or (value := fit_of(node)) is None:
             return False
-        if context >= 0.6:
+        if is_advert(node) and min(content, value) < 0.85:
+            return False
+        if context >= 0.6 or (is_exact(node) and marks(tree, node) and is_inside(node)):
             return value + 0.5 * own + 0.7 * content >= 1.3 and value > 0.3
         return (
             (own >= 0.6 and min(content, value) >= 0.7) or (content >= 0.8 and value >= 0.9)
         ) and (aside or not in_margin(tree.elements[node]))
 
+    def is_advert(node: int) -> bool:
+        return not (_ADVERT_WORDS - seed_words).isdisjoint(words_on(tree.elements[node]))
+
+    def is_inside(node: int) -> bool:
+        return tree.contains(tree.common_ancestor(tree.parent[seed] for seed in seeds), node)
+
     def is_exact(node: int) -> bool:
-        return likeness.own(node) >= 0.9 and likeness.content(node) >= 0.75
+        return likeness.own(node) >= 0.9 and likeness.content(node) >= (
+            0.6 if marks(tree, node) else 0.75
+        )
 
     def is_wrapper(n: int) -> bool:
         """Whether pool[n] only holds records, the first of which would lend it its values."""
         node, *inside = pool[n : min(bisect_left(pool, tree.end[pool[n]]), n + 20)]
         return any(
-            is_exact(each) and (not is_exact(node) or texts(each) == texts(node)) for each in inside
+            is_exact(each) and (likeness.own(node) < 0.9 or texts(each) == texts(node))
+            for each in inside
         )
 
     def texts(node: int) -> dict[str, str]:
@@ -139,7 +165,11 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
                 and not is_wrapper(n)
             ):
                 wanted.add(node)
-        elif not _overlaps(view, seeds, node) and is_record(node) and not is_wrapper(n):
+        elif (
+            (is_exact(node) or not _overlaps(view, seeds, node))
+            and is_record(node)
+            and not is_wrapper(n)
+        ):
             wanted.add(outer := node)
     return Goal(
         Target(tree, view.node, seeds),

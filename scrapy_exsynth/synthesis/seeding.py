@@ -5,7 +5,7 @@ The nodes of all fields are chosen together, by the smallest element that holds 
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -147,8 +147,7 @@ def _readings(view: View, row: Sequence[Home]) -> Iterator[Seeding]:
     tree = view.page.tree
     anchors = [home.anchor for home in row]
     if len(row) == 1:
-        seed = _level(tree, view.node, [row[0].node], [view.node])
-        yield Seeding(seed)
+        yield Seeding(_level(tree, view.node, [row[0].node], [view.node]))
         parent = row[0].node
         if parent != anchors[0]:
             yield from _runs(view, row, parent)
@@ -167,15 +166,44 @@ def _readings(view: View, row: Sequence[Home]) -> Iterator[Seeding]:
         min((node for node in home.reach if node >= top), default=home.anchor)
         for home, top in zip(row, limits, strict=True)
     ]
-    lows = _aligned(tree, lows, limits)
-    elements = Seeding(_named_level(tree, lows, _level(tree, view.node, lows, limits)))
+    elements = Seeding(_elements(view, lows, limits))
     if all(home.node >= top for home, top in zip(row, limits, strict=True)):
+        yield from _under_headings(view, row, lows)
         yield elements
         return
+    homes = [home.node for home in row]
+    if (
+        len(set(homes)) == len(homes)
+        and len({(tree.tag[n], marks(tree, n)[:1]) for n in homes}) == 1
+    ):
+        yield Seeding(homes)  # one inside another, as replies are
     if any(tree.tag[child] in ("br", "hr") for child in tree.children(around)):
         yield from cuts
     yield from _runs(view, row, around)
     yield elements  # the values outside them are headings that several records share
+
+
+def _under_headings(view: View, row: Sequence[Home], lows: Sequence[int]) -> Iterator[Seeding]:
+    """Examples at different places in their sections are entries, and the sections are not."""
+    tree = view.page.tree
+    if any(isinstance(label, list) for record in view.label for label in record.values()):
+        return
+    lines = [
+        [home.anchor, *tree.ancestors(home.anchor, low)][:-1]
+        for home, low in zip(row, lows, strict=True)
+    ]
+    entries = [n for line in lines for n in [n for n in line if tree.tag[n] in _RECORD_TAGS][-1:]]
+    if len(entries) == len(row) and len({tree.place(n).nth for n in entries}) > 1:
+        shared = (
+            found
+            for home, n in zip(row, entries, strict=True)
+            for label in home.labels
+            if not locate(view.page, label, n)
+            for found in locate(view.page, label, home.node)[:1]
+        )
+        headings = [tree.tag[found.spot.node] in ("h2", "h3", "h4", "caption") for found in shared]
+        if len(headings) == len(row) and all(headings) and len(row[0].labels) > 2:
+            yield Seeding(entries)
 
 
 def _top(tree: Tree, anchor: int, anchors: Sequence[int]) -> int | None:
@@ -187,17 +215,33 @@ def _top(tree: Tree, anchor: int, anchors: Sequence[int]) -> int | None:
     return None if around == anchor else tree.branch(around, anchor)
 
 
-def _aligned(tree: Tree, lows: Sequence[int], tops: Sequence[int]) -> list[int]:
+def _aligned(tree: Tree, lows: Sequence[int], tops: Sequence[int]) -> list[int] | None:
     """The lowest nodes of one kind on the way from each low to its top."""
     lines = [[low, *tree.ancestors(low, top)] for low, top in zip(lows, tops, strict=True)]
-    for kind in (tree.path.__getitem__, lambda node: (tree.tag[node], tree.classes[node][:1])):
-        for model in lines[0]:
-            nodes = [
-                node for line in lines for node in [n for n in line if kind(n) == kind(model)][:1]
-            ]
-            if len(nodes) == len(lines):
-                return nodes
-    return list(tops)
+    kinds: list[Callable[[int], object]] = [
+        lambda node: (tree.path[node], tree.classes[node][:1]),
+        lambda node: (tree.tag[node], tree.classes[node][:1] or node),
+        lambda node: tree.path[node],
+    ]
+    # A match of tags alone, far down, is likelier than one of classes too, far up.
+    found = []
+    for n, kind in enumerate(kinds):
+        for height, model in enumerate(lines[0]):
+            options = [[node for node in line if kind(node) == kind(model)] for line in lines]
+            if all(options):
+                found.append((height + 2 * (n == 2), n, [each[0] for each in options]))
+    return min(found)[2] if found else None
+
+
+def _elements(view: View, lows: Sequence[int], tops: Sequence[int]) -> list[int]:
+    tree = view.page.tree
+    if aligned := _aligned(tree, lows, tops):
+        return _named_level(tree, aligned, _level(tree, view.node, aligned, tops))
+    # Records of different makes, such as a featured one and the rest.
+    return [
+        next((n for n in [low, *tree.ancestors(low, top)] if _has_twin(tree, n)), top)
+        for low, top in zip(lows, tops, strict=True)
+    ]
 
 
 def _level(tree: Tree, scope: int, nodes: list[int], tops: Sequence[int]) -> list[int]:
@@ -208,7 +252,8 @@ def _level(tree: Tree, scope: int, nodes: list[int], tops: Sequence[int]) -> lis
     ):
         if _repeats(tree, scope, nodes, start):
             return nodes
-        nodes = [tree.parent[node] for node in nodes]
+        parents = [tree.parent[node] for node in nodes]
+        nodes = _aligned(tree, parents, tops) or parents
     if len(nodes) == 1 and not _repeats(tree, scope, nodes, start):  # a list of one
         line = [start[0], *tree.ancestors(start[0], nodes[0])]
         return [next((node for node in line[:4] if tree.tag[node] in _RECORD_TAGS), start[0])]
@@ -229,7 +274,8 @@ def _named_level(tree: Tree, lows: Sequence[int], nodes: list[int]) -> list[int]
 
 def _repeats(tree: Tree, scope: int, nodes: Sequence[int], start: Sequence[int]) -> bool:
     """Whether `nodes` have siblings that are records, rather than parts of the same record."""
-    if tree.tag[nodes[0]] in ("td", "th") and tree.end[nodes[0]] - nodes[0] < 6:
+    simple = tree.end_piece[start[0]] - tree.first_piece[start[0]] < 2
+    if simple and tree.tag[nodes[0]] in ("td", "th"):
         return False
     likeness = Likeness(tree, nodes)
     kin = [
@@ -242,9 +288,7 @@ def _repeats(tree: Tree, scope: int, nodes: Sequence[int], start: Sequence[int])
         return False
     # Examples that hold the same place in different parents are a field of those parents.
     same_place = len(nodes) > 1 and len({tree.place(node).nth_of_type for node in nodes}) == 1
-    simple = tree.end_piece[start[0]] - tree.first_piece[start[0]] < 2 or not any(
-        tree.classes[node] for node in nodes
-    )
+    simple = simple or not (tree.classes[nodes[0]] or tree.tag[nodes[0]] in (*_RECORD_TAGS, "td"))
     skipped = sizes[tree.parent[nodes[0]]] > 1
     if same_place and skipped and simple and tree.tag[nodes[0]] not in ("article",):
         return False

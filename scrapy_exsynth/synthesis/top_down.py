@@ -109,9 +109,8 @@ def _contrasts(targets: Sequence[Target], negatives: list[list[int]]) -> list[Pr
         if predicate.kind not in POSITIONS
         or (predicate.value == 1 and predicate.kind != "nth_of_type")
     )
-    lacking = [
-        Predicate("not", value=predicate) for predicate in sorted(theirs, key=predicate_cost)[:60]
-    ]
+    lasting = sorted((each for each in theirs if predicate_cost(each) < 2.5), key=predicate_cost)
+    lacking = [Predicate("not", value=predicate) for predicate in lasting[:60]]
     return [
         predicate
         for predicate in inside + lacking
