@@ -11,14 +11,16 @@ from shop import open_shop
 
 def scrapy(shop, store, *arguments):
     command = [sys.executable, "-m", "scrapy", *arguments]
-    return subprocess.run(
+    result = subprocess.run(
         [*command, "-s", f"EXSYNTH_STORE={store}", "-L", "WARNING"],
         cwd=Path(__file__).parent,
         env=os.environ | {"SHOP_URL": shop.url, "PYTHONUTF8": "1"},
         stdout=subprocess.PIPE,
         encoding="utf-8",
-        check=True,
-    ).stdout
+    )
+    if result.returncode:
+        sys.exit(f"`scrapy {' '.join(arguments)}` failed.")
+    return result.stdout
 
 
 def crawl(shop, store):

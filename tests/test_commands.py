@@ -1,6 +1,7 @@
 """`scrapy exsynth`, run as an operator runs it."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -167,6 +168,33 @@ def test_a_redesign_from_check_to_rollback_and_forget(exsynth, project, server, 
     exsynth("forget")
     assert not list(store_path.rglob("*.json"))
     assert "has no rules" in exsynth("show", status=1).stderr
+
+
+def test_rollback_leaves_other_sites_and_older_repairs(exsynth, project, server, store_path):
+    exsynth("learn")
+    server.pages |= shop.catalogue(design=2)
+    project.run("crawl", "books")
+    (rules,) = store_path.glob("rules/**/*.json")
+    for host, item, time in [
+        ("a.example", "Latest", "2100-01-01T10:10"),
+        ("a.example", "Together", "2100-01-01T10:00"),
+        ("a.example", "Older", "2099-01-01T10:00"),
+        ("b.example", "Elsewhere", "2100-01-01T10:05"),
+    ]:
+        path = rules.parent.parent / host / f"{item}.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(re.sub(r'(?<="time": ").{16}', time, rules.read_text("utf-8")), "utf-8")
+    undone = json.loads(exsynth("rollback", "--json").stdout)
+    assert [each["item"] for each in undone] == ["Latest", "Together"]
+
+
+def test_learn_says_if_the_class_refuses_a_record(exsynth, write_spider):
+    write_spider("""
+class Book(Book):
+    def __init__(self, *args, **values):
+        raise ValueError("no books today")
+""")
+    assert "no books today" in exsynth("learn", status=1).stderr
 
 
 def test_check_fails_if_the_site_withholds_its_pages_even_with_a_cache(exsynth, server):

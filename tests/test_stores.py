@@ -109,7 +109,7 @@ def test_kill_9_inside_a_write_leaves_the_old_entry_and_no_lasting_litter(store_
     with killed_afterwards(str(store_path), code):
         pass
     assert (store.keys(), store.read("a")) == (["a"], b"old")
-    (draft,) = store_path.glob(".work/drafts/*")
+    (draft,) = store_path.glob(".draft-*")
     os.utime(draft, (0, 0))
     store.write("a", b"newer")
     assert not draft.exists()
@@ -125,7 +125,7 @@ def test_a_full_disk_keeps_the_old_entry(store_path, monkeypatch):
     with pytest.raises(StoreError, match=r"can't write a in .*No space left"):
         store.write("a", b"new")
     assert store.read("a") == b"old"
-    assert not list(store_path.glob(".work/drafts/*"))
+    assert not list(store_path.glob(".draft-*"))
 
 
 def test_opening_and_reading_write_nothing(store_path):
@@ -188,7 +188,7 @@ def test_redis_going_away_is_a_store_error(redis_server):
             assert PASSWORD not in str(caught.value)
 
 
-@pytest.mark.parametrize("key", ["", "../a", "a/../../b", "/a", "a\\b", "a\0", ".work/a", "a\n"])
+@pytest.mark.parametrize("key", ["", "../a", "a/../../b", "/a", "a\\b", "a\0", ".locks/a", "a\n"])
 def test_unsafe_keys_are_refused(store_path, key):
     with pytest.raises(StoreError, match="not a store key"):
         open_store(store_path).write(key, b"")

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from scrapy_exsynth.stores.base import Lock, Store
 
-_WORK = ".work"  # locks and unfinished writes; no key starts with a dot
+_LOCKS = ".locks"  # no part of a key starts with a dot
+_DRAFT = ".draft-"
 _ABANDONED_SECONDS = 3600
 
 
@@ -34,8 +35,8 @@ class FolderStore(Store):
     def _write(self, key: str, data: bytes) -> None:
         path = self.folder / key
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = self._work_folder("drafts") / uuid.uuid4().hex
-        self._sweep(draft.parent)
+        draft = path.with_name(_DRAFT + uuid.uuid4().hex)
+        self._sweep(path.parent)
         try:
             with draft.open("xb") as file:
                 file.write(data)
@@ -56,8 +57,10 @@ class FolderStore(Store):
     def _try_lock(self, key: str) -> Lock | None:
         from filelock import FileLock, Timeout
 
-        path = self._work_folder("locks") / f"{key}.lock"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self.folder / _LOCKS / f"{key}.lock"
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / _LOCKS / ".gitignore").write_text("*\n")
         lock = FileLock(path, thread_local=False)
         try:
             lock.acquire(blocking=False)
@@ -65,17 +68,10 @@ class FolderStore(Store):
             return None
         return lock
 
-    def _work_folder(self, name: str) -> Path:
-        folder = self.folder / _WORK / name
-        if not folder.exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder.parent / ".gitignore").write_text("*\n")
-        return folder
-
     @staticmethod
-    def _sweep(drafts: Path) -> None:
+    def _sweep(folder: Path) -> None:
         """Remove what killed writers left."""
-        for draft in drafts.iterdir():
+        for draft in folder.glob(f"{_DRAFT}*"):
             with suppress(OSError):
                 if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
                     draft.unlink()

@@ -146,6 +146,7 @@ def _learn(job: Job, course: Course) -> None:
     for repair in outcome.repairs:
         job.warn(f"repaired {course.item}.{repair}")
     previews = list(zip(pages, outcome.records, strict=True))
+    course.failures += _refusal(syllabus, previews)
     text = "\n\n".join([*map(str, site.layouts), *(_preview(*each) for each in previews)])
     job.tell(
         course.item,
@@ -175,6 +176,17 @@ def _read(site: Site, pages: list[Page], *, heal: bool) -> Outcome:
         whole.repairs += part.repairs
         whole.failures += [*reading.failures, *part.failures]
     return whole
+
+
+def _refusal(syllabus: Syllabus, previews: list[tuple[Page, list[Record]]]) -> list[Failure]:
+    """The first record that a crawl would lose to its item class."""
+    for page, records in previews:
+        for record in records:
+            try:
+                syllabus.build(record)
+            except Exception as error:  # whatever the user's class raises
+                return [Failure(None, (page.url,), f"the class refuses {record}: {error}")]
+    return []
 
 
 def _preview(page: Page, records: list[Record]) -> str:
