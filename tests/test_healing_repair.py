@@ -109,6 +109,15 @@ def test_a_list_with_some_prices_on_sale(batch, sale):
     assert_healed(list_schedule(batch).crawl(listings(stock)), values(stock))
 
 
+@pytest.mark.parametrize("sale", SALES)
+def test_a_redesigned_list_with_some_prices_on_sale(batch, sale):
+    design = LISTS[3].replace('<b class="amount">{price}</b>', '<span class="price">{price}</span>')
+    entry = LISTS[3].split("|")[1].replace('<b class="amount">{price}</b>', sale)
+    stock = products(0, 18)
+    stock[::3] = [each | {"design": entry} for each in on_sale(stock[::3])]
+    assert_healed(list_schedule(batch, LISTS[1]).crawl(listings(stock, design)), values(stock))
+
+
 @pytest.mark.parametrize("start", [0, 30])
 def test_columns_change_places(batch, start):
     design = '<table class="stock">{}</table>|<tr><td>{code}</td><td>{name}</td><td>{maker}</td><td>{price}</td></tr>'

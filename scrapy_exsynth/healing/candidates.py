@@ -57,9 +57,10 @@ class Candidate:
 
     @cached_property
     def look(self) -> Look:
-        return self.scene.look(
-            self.spots[len(self.rows) // 2]
-        )  # a column may start with its header
+        """That of a typical spot: a column may start with its header, and have prices on sale."""
+        looks = map(self.scene.look, self.spots[len(self.rows) // 2 :][: 3 if self.rows else 1])
+        first = next(looks)
+        return min([first, *looks], key=lambda look: look.is_struck) if first.is_struck else first
 
     def overlaps(self, other: "Candidate") -> bool:
         """Whether the two share any characters of the page."""
@@ -229,6 +230,10 @@ def series(scene: Scene, dossier: Dossier, scope: range) -> list[Candidate]:
             for holder, spot in zip(holders, spots, strict=True):
                 groups[holder].append(spot)
             for group in groups.values():
+                if len(group) == 1 and not group[0].attribute and group[0].piece is None:
+                    group = [
+                        group[0]._replace(node=scene.wrappers(group[0].node)[-1])
+                    ]  # not its list
                 if len(group) > 1 or len(groups) == 1 or len(dossier.here) == 1:
                     found.setdefault(
                         tuple((tree.first_piece[s.node], s.start, s.value) for s in group), group

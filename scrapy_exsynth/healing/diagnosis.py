@@ -185,7 +185,14 @@ class _Doctor:
                 judge = relabeller.judge(path, [tree.elements[row.start] for row in rows])
                 ranked = relabeller.rank_columns(judge, rows)
                 if held and path in patchy:
-                    wider = [each for each in ranked if _extends(each.candidate, held)]
+                    wider = [
+                        each
+                        for each in ranked
+                        if _extends(each.candidate, held)
+                        and not any(
+                            relabeller.is_stale(path, spot) for spot in each.candidate.spots
+                        )
+                    ]
                     ranks[path] = wider[:1] or self._patches(judge, held, rows)
                     served[path] = [] if wider else [*held.rows][:3]
                 else:
@@ -281,7 +288,7 @@ class _Doctor:
         is_another = ours.signs["other label"] and not ours.is_remembered
         if (
             is_another
-            or symptoms.STRUCK in kinds
+            or kinds & {symptoms.STRUCK, symptoms.MERGED}
             or (score < DISTRUST and (self.redesigned or kinds & _GRAVE))
         ):
             self.diagnosis.distrusted.add(path)

@@ -74,6 +74,11 @@ class Dossier:
         return 0.0 if self.is_lone_value else pstdev(style_of([text]).length for text in self.texts)
 
     @cached_property
+    def wording(self) -> frozenset[str]:
+        """The words that every value has had around its number, as in "In stock (14 available)"."""
+        return frozenset.intersection(*map(stems, self.texts)) if self.is_typed else frozenset()
+
+    @cached_property
     def has_captions(self) -> bool:
         """Whether values have had a colon of their own."""
         return any(": " in text for text in self.texts)

@@ -12,19 +12,28 @@ from scrapy_exsynth.healing.candidates import Candidate, readings
 from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.echoes import echoed
 from scrapy_exsynth.healing.likeness import Print, address_words, nearness, overlap, print_of
-from scrapy_exsynth.healing.look import JSON, Look, Scene, stems, text_digest
+from scrapy_exsynth.healing.look import JSON, TERMS, Look, Scene, stems, text_digest
 from scrapy_exsynth.healing.weights import REASONS, WEIGHTS
 from scrapy_exsynth.pages.traits import shape_likeness, shape_of
 from scrapy_exsynth.rules.rule import Rule, Scope
 
+_SHORT = 3  # characters, below which an equal value is weak evidence
 _SHORTLIST = 150  # candidates whose look is worked out
 _IDENTIFYING = (
     "very near", "same amount", "recall", "same records", "echo", "named echo", "spare", "main heading", "marked label", "label",
-    "field name", "field name label", "names", "context",
+    "field name", "field name label", "names", "replaces",
 )  # fmt: skip
-_REMEMBERED = ("very near", "same amount", "recall", "same records", "known value", "echo")
+_REMEMBERED = (
+    "very near",
+    "same short",
+    "same amount",
+    "recall",
+    "same records",
+    "known value",
+    "echo",
+)
 _NAMING = (
-    "same", "same amount", "recall", "same records", "echo", "named echo", "marked label", "field name",
+    "same", "same amount", "replaces", "recall", "same records", "echo", "named echo", "marked label", "field name",
     "field name label", "main heading",
 )  # fmt: skip
 _CAPTIONED = re.compile(r"[^\W\d][^:\d]{1,25}: ")
@@ -146,6 +155,10 @@ class Judge:
             "symbol": old.symbol * new.symbol,
             "no symbol": abs(old.symbol - new.symbol),
         }
+        if dossier.is_typed:  # a number is the same number in other words
+            signs |= {
+                sign: signs[sign] / 4 for sign in ("length", "digits", "capitals", "sentence")
+            }
         shapes = [shape_of(text) for text in candidate.texts[:4]]
         if old.digits > 0.3:
             signs["shape"] = sum(
@@ -224,13 +237,14 @@ class Judge:
         old, new = dossier.prints[0].tokens, prints[0].tokens
         if dossier.style.symbol > 0.5:  # prices change, and one is not nearly another
             return {"same amount": float(bool(same) or _digits(old) == _digits(new))}
+        if len(dossier.prints[0].key) < _SHORT:  # a page has many a "4"
+            return {"same short": float(bool(old) and old <= new), "changed short": 1.0}
         return {
             "changed": 0.0 if dossier.drifts else 1.0,
             "same": same * (not dossier.drifts),
             "near": near_by,
             "very near": max(2 * near_by - 1, 0),
             "within": float(bool(old and new) and (old <= new or new <= old)),
-            "short": near_by * (len(keys[0]) < 4),
         }
 
     def _echo_signs(self, prints: list[Print]) -> dict[str, float]:
@@ -251,7 +265,10 @@ class Judge:
     def _look_signs(self, candidate: Candidate, rows: int) -> dict[str, float]:
         old, new, name = self.dossier.look, candidate.look, self.dossier.name
         label = overlap(old.label, new.label) ** 2
-        ours = old.label | old.names | name | _NEUTRAL_LABELS
+        wording = self.dossier.wording
+        if wording and new.label and new.label <= wording:
+            label = 1.0
+        ours = old.label | old.names | name | wording | _NEUTRAL_LABELS
         is_foreign = new.is_labelled and bool(new.label) and ours.isdisjoint(new.label)
         signs = {
             "names": self._shared(old.names, new.names),
@@ -279,8 +296,15 @@ class Judge:
             signs["former"] = bool(
                 _FORMER & (new.label | new.names) - (old.label | old.names | name)
             )
+            signs["replaces"] = self.scene.is_beside_struck(candidate.spots[-1])
+        if (
+            self.scene.is_or_has_term(candidate.spots[-1])
+            and old.tags.isdisjoint(TERMS)
+            and not self.dossier.has_captions
+        ):
+            signs["captioned"] = 1.0
         furniture, text = self.dossier.furniture, candidate.texts[0]
-        signs["furniture"] = not rows and len(text) <= 40 and text_digest(text) in furniture
+        signs["furniture"] = not rows and text_digest(text) in furniture
         if new.label and new.label_digest in furniture and label < 1 and not name >= new.label:
             signs["known label" if new.is_labelled else "known neighbour"] = 1.0
         if not rows:

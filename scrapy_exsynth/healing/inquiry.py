@@ -11,14 +11,14 @@ from scrapy_exsynth.healing.diagnosis import Diagnosis, diagnose
 from scrapy_exsynth.healing.dossier import Dossier, dossiers_for
 from scrapy_exsynth.healing.ledger import NEW_EXAMPLES
 from scrapy_exsynth.healing.mender import mend, refine, was_rejected
-from scrapy_exsynth.healing.sheet import Sheet, top
 from scrapy_exsynth.healing.outcome import Repair
 from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS
+from scrapy_exsynth.healing.sheet import Sheet, top
 from scrapy_exsynth.healing.survey import take_survey
 from scrapy_exsynth.healing.symptoms import PAGE, Exam
 from scrapy_exsynth.healing.template import sketch, survival
-from scrapy_exsynth.healing.triage import dismiss, is_bare, is_redesigned
+from scrapy_exsynth.healing.triage import dismiss, is_bare, is_redesigned, was_missed
 from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.synthesis.lesson import Lesson
@@ -79,7 +79,7 @@ class Inquiry:
         self, exam: Exam, others: Sequence[Page], repairs: list[Repair], *, heal: bool
     ) -> tuple[Exam, Verdict]:
         page, survey = exam.page, self.memory.survey(exam.number)
-        redesigned = is_redesigned(page, survey) if survey.sketch else not exam.sheet.records
+        redesigned = is_redesigned(page, survey)
         if verdict := dismiss(exam, survey, redesigned=redesigned):
             return exam, verdict
         redesigned = redesigned or self.is_collapsed(exam)
@@ -99,21 +99,30 @@ class Inquiry:
         dossiers = dossiers_for(exam, self.memory, self.declared, self.book.taught)
         for path, dossier in dossiers.items():
             key = exam.number, path
-            is_there = symptoms.STRUCK in exam.kinds(path) or symptoms.FEWER in exam.kinds(PAGE)
+            is_there = exam.kinds(path) & {
+                symptoms.STRUCK,
+                symptoms.MERGED,
+            } or symptoms.FEWER in exam.kinds(PAGE)
+            is_there = is_there or (
+                symptoms.GAPS in exam.kinds(path) and dossier.is_code and dossier.fill > 0.97
+            )
             if not (redesigned or is_there) and (
                 key in self.ledger.working or self.ledger.is_doubted(*key)
             ):
                 dossiers[path] = replace(dossier, may_be_absent=True)
         diagnosis = diagnose(exam, dossiers, redesigned=redesigned)
         if cause := self._too_little(exam, diagnosis, dossiers, redesigned=redesigned):
-            return exam, Verdict(cause, is_alarming=bool(exam.snapshot) and cause == _UNREADABLE)
+            return exam, Verdict(cause, is_alarming=cause == _UNREADABLE and was_missed(exam))
         distrusted = diagnosis.distrusted
         if diagnosis.finding.records:
             if mended := self._repair(exam, diagnosis, dossiers, others, repairs, heal=heal):
-                self._explain_gaps(mended, set(), redesigned=redesigned)
-                return mended, Verdict(
-                    cleared=frozenset(diagnosis.cleared | set(mended.suspects) - set(exam.suspects))
+                self._explain_gaps(mended, set())
+                is_partial = any(
+                    each.kind in (symptoms.STRUCK, symptoms.GAPS) for each in mended.symptoms
                 )
+                if is_partial and (diagnosis.anew or redesigned):
+                    return self._decide(mended, others, repairs, heal=heal)
+                return mended, Verdict(cleared=frozenset(diagnosis.cleared))
             distrusted = distrusted | {
                 path
                 for path in diagnosis.finding.evidence
@@ -128,7 +137,7 @@ class Inquiry:
             if exam.sheet.cells.get(path) and kinds and not is_absent:
                 cause = f"its rule may read the wrong thing ({', '.join(sorted(kinds))}), so the value is withheld"
                 self.ledger.fail(path, self._affected(exam, path), f"{cause}; {NEW_EXAMPLES}")
-        self._explain_gaps(exam, distrusted, redesigned=redesigned)
+        self._explain_gaps(exam, distrusted)
         self._acquit(exam, distrusted)
         return exam, Verdict(distrusted=frozenset(distrusted), cleared=frozenset(diagnosis.cleared))
 
@@ -283,7 +292,7 @@ class Inquiry:
         )
         return [*earlier, exam.page.url]
 
-    def _explain_gaps(self, exam: Exam, distrusted: set[str], *, redesigned: bool) -> None:
+    def _explain_gaps(self, exam: Exam, distrusted: set[str]) -> None:
         """An empty field is this page's own affair if its rule works on other pages."""
         for path in exam.sheet.cells:
             profile = self.memory.profile(path)

@@ -78,7 +78,10 @@ def _style(text: str) -> Style:
         len(text) >= MAX_TEXT
         or text.endswith((".", "!", "?", "\u3002", '."', ".\u201d", ".\u201c")),
         digits > 3 and len(text) < 80 and bool(DATE.search(head)),
-        digits > 0 and bool(re.search("[$%\xa3\xa5\u20a0-\u20bf]", head)),
+        digits > 0
+        and len(text) < 40
+        and "//" not in text
+        and bool(re.search("[$%\xa3\xa5\u20a0-\u20bf]", head)),
     )
 
 

@@ -18,6 +18,8 @@ from scrapy_exsynth.pages.traits import is_margin, is_struck
 
 TEXT, JSON = "(text)", "(json)"
 
+TERMS = frozenset({"th", "dt", "label"})  # tags that hold a label
+
 _NAMING = ("class", "id", "itemprop", "rel", "name", "property", "data-testid", "data-test", "data-test-id",
            "data-qa", "data-component", "data-cy")  # fmt: skip
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
@@ -81,7 +83,7 @@ def may_be_struck(text: str) -> bool:
 
 
 def text_digest(text: str) -> int:
-    return digest(squeeze(text).rstrip(":"))
+    return digest(squeeze(text[:60])[:24].rstrip(":"))
 
 
 class Scene:
@@ -216,6 +218,28 @@ class Scene:
             known[node] = margin, hidden, link
         return margin, hidden, link
 
+    def is_beside_struck(self, spot: Spot) -> bool:
+        """Whether the text just before or after a spot is a struck-out amount."""
+        tree = self.tree
+        first = tree.first_piece[spot.node] if spot.piece is None else spot.piece
+        end = tree.end_piece[spot.node] if spot.piece is None else first + 1
+        beside = [*tree.pieces[max(first - 1, 0) : first], *tree.pieces[end : end + 1]]
+        return any(
+            may_be_struck(text.strip()) and is_struck(tree.elements[owner])
+            for text, owner, _ in beside
+        )
+
+    def is_or_has_term(self, spot: Spot) -> bool:
+        """Whether a spot's text is a label, or starts with one."""
+        if (
+            spot.attribute
+            or spot.start
+            or spot.piece is not None
+            or not self.search.length(spot.node)
+        ):
+            return False
+        return self.tree.tag[self.tree.pieces[self.tree.first_piece[spot.node]].owner] in TERMS
+
     def _is_struck(self, spot: Spot, pieces: range, label: str) -> bool:
         """Whether any part of a value is shown as no longer valid."""
         if label.lower().strip(" :") in ("was", "rrp", "msrp") or spot.value.lower().startswith(
@@ -242,7 +266,7 @@ class Scene:
             text = collapse(before.text)
             if len(text) > 1 or text.isalnum():
                 tags = tree.tag[before.owner], tree.tag[tree.parent[before.owner]]
-                is_term = "a" not in tags and not {"th", "dt", "label"}.isdisjoint(tags)
+                is_term = "a" not in tags and not TERMS.isdisjoint(tags)
                 return text, (is_term or text.endswith(":")) and not any(map(str.isdigit, text))
         return "", False
 

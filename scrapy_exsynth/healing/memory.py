@@ -73,7 +73,7 @@ class Survey:
     captions: dict[str, list[str]] = field(default_factory=dict)  # the words of each field's label
     muted: list[str] = field(default_factory=list)  # checks that raised a false alarm
     sketch: list[int] = field(default_factory=list)
-    furniture: list[int] = field(default_factory=list)  # digests of short texts that were no value
+    furniture: list[int] = field(default_factory=list)  # digests of texts that were no value
     owner: str = ""
     used: int = 0  # the last crawl in which the layout gave records
 

@@ -38,7 +38,8 @@ class Repair:
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Repair":
-        return cls(**{**data, "samples": tuple(data["samples"])})
+        texts = {name: str(value) for name, value in data.items() if name != "samples"}
+        return cls(samples=tuple(map(str, data["samples"])), **texts)
 
 
 @dataclass

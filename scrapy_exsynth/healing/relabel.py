@@ -16,7 +16,7 @@ from scrapy_exsynth.healing.candidates import (
 from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.evidence import Judge, Scored
 from scrapy_exsynth.healing.likeness import nearness, print_of
-from scrapy_exsynth.healing.look import Scene
+from scrapy_exsynth.healing.look import Scene, may_be_struck
 from scrapy_exsynth.healing.sheet import leaves
 from scrapy_exsynth.pages.search import Spot
 from scrapy_exsynth.pages.traits import shape_likeness, shape_of
@@ -112,8 +112,10 @@ class Relabeller:
             bar = SURE if best.is_named else math.inf
         elif best.is_identified:
             bar = 0
+        elif self.strict and best.signs["context"] < 0.5:
+            bar = math.inf
         else:
-            bar = math.inf if self.strict else 0 if len(best.candidate.spots) > 1 else ANONYMOUS
+            bar = 0 if len(best.candidate.spots) > 1 else ANONYMOUS
         if best.score <= bar:
             return False
         ours = best.candidate
@@ -126,10 +128,19 @@ class Relabeller:
             if best.score - rival.score < lead
         )
 
+    def is_stale(self, path: str, spot: Spot) -> bool:
+        """Whether a spot is struck out, though the field's values are not."""
+        return (
+            may_be_struck(spot.value)
+            and self.scene.look(spot).is_struck > self.dossiers[path].look.is_struck
+        )
+
     def label(self, path: str, spots: Sequence[Spot]) -> Any:
         """The label for a field's spots in one record; None if they can't be read for sure."""
         dossier, labels = self.dossiers[path], []
         for spot in spots if dossier.field.many else spots[:1]:
+            if self.is_stale(path, spot):
+                continue
             label: Any = spot.value if self.in_json else spot
             if dossier.is_typed:
                 values = readings(dossier, spot.value)
@@ -159,14 +170,22 @@ class Relabeller:
         """Find a list layout in whichever of several sets of records fits its fields best."""
         paths = self.own_paths(layout, prefix)
         judges = {path: self.judge(path) for path in paths}
-        best, best_rows = Finding(), list[range]()
+        options = []
         for records in sets:
-            rows = sample(records)
-            ranks = {path: self.rank_columns(judge, rows) for path, judge in judges.items()}
+            rows = sample(
+                [each for each in records[:2] if not self._is_header(each)] + [*records[2:]]
+            )
+            ranks = {path: self.rank_columns(judge, rows) for path, judge in judges.items() if rows}
             chosen = self.choose(ranks)
             score = sum(each.score + 2 for each in chosen.values()) + math.log(len(records))
-            if (chosen or not paths) and score > best.score:
-                best, best_rows = Finding([], chosen, score), rows
+            if chosen or (rows and not paths):
+                options.append((Finding([], chosen, score), rows, {each.start for each in records}))
+        if not options:
+            return Finding()
+        best, best_rows, starts = max(options, key=lambda option: option[0].score)
+        for finding, rows, more in options:  # every other row of a table fits as well as all do
+            if more > starts and finding.evidence.keys() >= best.evidence.keys():
+                best, best_rows, starts = finding, rows, more
         labelled = self.label_rows(best.evidence, len(best_rows))
         best.records = [
             {paths[path]: label for path, label in labels.items()} for labels in labelled.values()
@@ -174,6 +193,10 @@ class Relabeller:
         self.add_nested(best, layout, prefix, [best_rows[row] for row in labelled], layout.fields)
         best.records = [record for record in best.records if record]
         return best
+
+    def _is_header(self, record: range) -> bool:
+        tree = self.scene.tree
+        return {tree.tag[child] for child in tree.children(record.start)} == {"th"}
 
     def rank_columns(self, judge: Judge, rows: Sequence[range]) -> list[Scored]:
         return judge.rank(columns(self.scene, judge.dossier, rows), len(rows))

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 
 from scrapy_exsynth.healing.declared import Declared
-from scrapy_exsynth.healing.symptoms import MARGIN, MOVED
+from scrapy_exsynth.healing.memory import without_password
 from scrapy_exsynth.healing.mender import only, retired
 from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS
 from scrapy_exsynth.healing.sheet import Sheet, top
 from scrapy_exsynth.healing.survey import take_survey
+from scrapy_exsynth.healing.symptoms import MARGIN, MOVED, Exam
 from scrapy_exsynth.healing.template import says_not_found
+from scrapy_exsynth.healing.triage import is_redesigned
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.rules.layout import Layout, count_values
 from scrapy_exsynth.synthesis.explain import blank_reason
@@ -27,6 +29,12 @@ class Schooling:
         self._lessons: Sequence[Lesson] = ()
         self._names: set[str] = set()  # the fields under study
         self._numbers: list[int] = []  # the layouts under study
+        self._in_hand: dict[str, Page] = {}  # the examples' pages, while the rules are unconfirmed
+        urls = {without_password(sample.url or "") for sample in declared.samples}
+        is_new = (
+            self.book.layouts and not self.book.history and self.memory.snapshots.keys() <= urls
+        )
+        self._awaited = urls if is_new and "" not in urls else set()
 
     @property
     def untaught(self) -> list[str]:
@@ -93,8 +101,53 @@ class Schooling:
             self._study.refine(pages)
             self._install()
 
+    def notice(self, page: Page) -> None:
+        """Keep a page that reads well if it is an example's, and no other page has confirmed the rules."""
+        if self._awaited and (url := without_password(page.url)) in self._awaited:
+            self._in_hand[url] = page
+
+    def wanted(self, exams: Sequence[Exam]) -> list[str]:
+        """The examples' pages that `reopen` lacks."""
+        return (
+            sorted(self._awaited - self._in_hand.keys())
+            if any(map(self._is_evidence, exams))
+            else []
+        )
+
+    def reopen(self, pages: Sequence[Page], witnesses: Sequence[Page]) -> None:
+        """Resume the study of rules that an earlier crawl learned from the examples' pages alone."""
+        if not self._awaited or self._study:
+            return
+        exams = [self.reader.examine(page) for page in (*pages, *witnesses)]
+        for exam in exams:
+            if not exam.symptoms:
+                self.notice(exam.page)
+        evidence = _evidence([exam.page for exam in exams if self._is_evidence(exam)])
+        if not evidence or self._awaited != self._in_hand.keys():
+            return
+        lessons = [
+            Lesson(self._in_hand[without_password(url or "")], records, many)
+            for url, records, many in self.declared.samples
+        ]
+        self._awaited, self._in_hand = set(), {}
+        study = Study(lessons, evidence, pins=self.declared.pins)
+        if (
+            not study.learned.failures
+            and len(study.learned.layouts) == len(self.book.layouts)
+            and not self.book.history
+        ):
+            self._study, self._lessons = study, lessons
+            self._names, self._numbers = set(self._marks), sorted(self.book.layouts)
+            self._install()
+
+    def _is_evidence(self, exam: Exam) -> bool:
+        """Whether a doubted page is a new one of the examples' own design."""
+        is_new = bool(self._awaited and exam.symptoms) and not exam.snapshot
+        return is_new and not is_redesigned(exam.page, self.memory.survey(exam.number))
+
     def end(self) -> None:
         self._study, self._lessons = None, ()
+        self._awaited, self._in_hand = set(), {}
 
     def _base(self, lessons: Sequence[Lesson]) -> int | None:
         """The layout that reads the examples' pages best, if any does."""

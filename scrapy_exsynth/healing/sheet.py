@@ -39,6 +39,7 @@ class Sheet:
     """`records` equal `layout.extract(page)`. A field has a cell wherever it has a value."""
 
     def __init__(self, layout: Layout, page: Page) -> None:
+        self.layout = layout
         self.page = page
         self.cells: dict[str, list[Cell]] = {}
         self.problems: dict[str, str] = {}  # by path: why a value that is there was left out

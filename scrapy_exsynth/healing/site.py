@@ -52,6 +52,9 @@ class Site:
         self._inquiry = Inquiry(self._reader, self.declared)
         self._schooling = Schooling(self._reader, self.declared)
         self._schooling.drop_undeclared()
+        for path, field in (leaf for layout in book.layouts.values() for leaf in leaves(layout)):
+            if field.rules and not memory.profile(path).pages:
+                memory.profile(path).count(1)  # its examples had a value, whatever is remembered
 
     @classmethod
     def load(
@@ -111,6 +114,15 @@ class Site:
         """The declared fields that are new or edited, or that could not be learned last time."""
         return self._schooling.untaught
 
+    @property
+    def is_studying(self) -> bool:
+        """Whether the examples' pages are being held, so that other pages can refine the rules."""
+        return self._schooling.is_open
+
+    def end_study(self) -> None:
+        """Let those pages go. The rules stay as they are."""
+        self._schooling.end()
+
     def teach(self, lessons: Sequence[Lesson], unlabelled: Sequence[Page] = ()) -> Outcome:
         """Learn the untaught fields. Heavy. Pass `unlabelled` pages to `read` afterwards."""
         try:
@@ -137,6 +149,8 @@ class Site:
                     "; ".join(map(str, exam.symptoms)) or f"status {page.status}",
                 )
             verdict = settled
+        else:
+            self._schooling.notice(page)
         return Reading(page, reader.give_out(exam, verdict), None, self._ledger.take())
 
     def _reopen_long_gaps(self, exam: Exam) -> None:
@@ -169,8 +183,10 @@ class Site:
                 not snapshot or wanted & {PAGE, *snapshot.values}
             ):
                 urls.append(url)
-        self._asked.update(urls[:_WITNESSES])
-        return urls[:_WITNESSES]
+        lessons = [url for url in self._schooling.wanted(exams) if url not in in_hand | self._asked]
+        urls = [*dict.fromkeys(lessons + urls)][:_WITNESSES]
+        self._asked.update(urls)
+        return urls
 
     def _questions(self, exam: Exam) -> Iterator[tuple[str, str]]:
         """What a known page could settle: a symptom of a path, or of the whole PAGE."""
@@ -200,6 +216,7 @@ class Site:
         pages = [reading.page for reading in readings]
         outcome = Outcome([[] for _ in pages])
         try:
+            self._schooling.reopen(pages, witnesses)
             self._schooling.refine([each.page for each in readings if each.doubt == _UNCONFIRMED])
         except LimitError:
             self._schooling.end()

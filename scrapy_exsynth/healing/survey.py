@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from scrapy_exsynth.healing.look import JSON, Look, Scene, label_stems, text_digest
+from scrapy_exsynth.healing.look import JSON, Look, Scene, label_stems, stems, text_digest
 from scrapy_exsynth.healing.memory import Survey
 from scrapy_exsynth.healing.shadow import shadow_of
-from scrapy_exsynth.healing.sheet import Cell, Sheet, spelling
+from scrapy_exsynth.healing.sheet import Cell, Sheet, leaves, spelling
 from scrapy_exsynth.healing.symptoms import caption
 from scrapy_exsynth.healing.template import owner, sketch
 from scrapy_exsynth.pages.page import Page
@@ -42,7 +42,7 @@ def look_of(page: Page, match: Match) -> Look:
 
 def take_survey(survey: Survey, sheet: Sheet, paths: Iterable[str]) -> None:
     """Note the looks of `paths`, and the page's template if none is known."""
-    page = sheet.page
+    page, fields = sheet.page, dict(leaves(sheet.layout))
     for path in paths:
         if cells := sheet.cells.get(path):
             cell = cells[len(cells[:10]) // 2]
@@ -51,8 +51,11 @@ def take_survey(survey: Survey, sheet: Sheet, paths: Iterable[str]) -> None:
                 look = look._replace(is_labelled=False)
             survey.looks[path] = look
             survey.captions.pop(path, None)
-            if look.is_labelled and not look.is_part and (words := caption(cell)):
-                survey.captions[path] = sorted(words)
+            words = caption(cell) if look.is_labelled and not look.is_part else frozenset()
+            if not all(
+                words <= stems(f"{rule.xpath} {rule.column}") for rule in fields[path].rules
+            ):
+                survey.captions[path] = sorted(words)  # the rule itself doesn't check the label
     if not survey.sketch and sheet.records:
         survey.sketch, survey.owner = sketch(page), owner(page)
         survey.furniture = _furniture(sheet)
@@ -66,7 +69,7 @@ def _has_fixed_label(sheet: Sheet, cells: Sequence[Cell]) -> bool:
 
 
 def _furniture(sheet: Sheet) -> list[int]:
-    """The short texts nearest to the main heading, other than the values."""
+    """The texts nearest to the main heading, other than the values."""
     scene = Scene.of(sheet.page)
     values = {text_digest(match.text) for path in sheet.cells for match in sheet.matches(path, 100)}
     pieces = scene.tree.pieces
@@ -75,6 +78,6 @@ def _furniture(sheet: Sheet) -> list[int]:
     texts = [
         text
         for piece in pieces[start : start + 3 * _MAX_FURNITURE]
-        if 2 < len(text := piece.text.strip()) <= 40
+        if len(text := piece.text.strip()) > 2
     ]
     return sorted({*map(text_digest, texts[:_MAX_FURNITURE])} - values)

@@ -34,6 +34,7 @@ RELABELLED = "the value has another label"
 ODD = "the value is of another kind"
 SWAPPED = "the value is another field's"
 LEFT_BEHIND = "the remembered value is elsewhere on the page"
+MERGED = "its entries have run together"
 DISPUTED = "the spare rules read another value"
 CONSTANT = "the value no longer varies"
 
@@ -123,13 +124,15 @@ class Examiner:
         if len(self._known) > _MAX_KNOWN:
             self.reset()
         survey = self.memory.survey(number)
-        for path, leaf in leaves(layout):
-            self._check_fill(exam, path)
-            if cells := sheet.cells.get(path):
+        for path, cells in sheet.cells.items():
+            if not cells or len(cells) < len(sheet.records):
+                self._check_fill(exam, path)
+            if cells:
                 self._check_place(exam, path, cells, survey)
                 self._check_form(exam, path, cells)
-                if thorough or exam.snapshot:
-                    self._check_value(exam, path, leaf, cells)
+        for path, leaf in leaves(layout) if thorough or exam.snapshot else ():
+            if cells := sheet.cells.get(path, []):
+                self._check_value(exam, path, leaf, cells)
         if layout.many:
             self._check_count(exam)
         else:
@@ -196,7 +199,8 @@ class Examiner:
                 found.add(fault)
                 if fault != MOVED:
                     exam.suspects.setdefault(path, []).append(cell)
-        exam.symptoms += [Symptom(path, fault) for fault in sorted(found)]
+        if found:
+            exam.symptoms += [Symptom(path, fault) for fault in sorted(found)]
         if words := survey.captions.get(path):
             now = caption(cells[len(cells[:10]) // 2])
             if 2 * len(now.intersection(words)) <= len(words):
@@ -217,7 +221,11 @@ class Examiner:
         if self._known[form]:
             exam.symptoms.append(Symptom(path, ODD, form))
         run = self._runs.get(path, ())
-        if len(run) == _CONSTANT_RUN and all(value == match.value for _, value in run):
+        if (
+            len(run) == _CONSTANT_RUN
+            and run[-1][1] == match.value
+            and all(value == match.value for _, value in run)
+        ):
             texts = self.memory.profile(path).texts
             if (
                 len(set(texts)) > 0.7 * len(texts) > _CONSTANT_RUN
@@ -238,6 +246,8 @@ class Examiner:
         has_changed = old and not exam.layout.many and len(old[0]) > 2 and old[0] not in text
         if old and has_changed and old[0] in plain_text(exam.page):
             exam.symptoms.append(Symptom(path, LEFT_BEHIND))
+        if old and leaf.many and len(old) > 1 and all(each in text for each in old[:2]):
+            exam.symptoms.append(Symptom(path, MERGED))
         if not leaf.many and _is_disputed(exam.page, leaf, cell):
             exam.symptoms.append(Symptom(path, DISPUTED))
 
@@ -311,7 +321,7 @@ def _is_disputed(page: Page, leaf: Field, cell: Cell) -> bool:
     ours, disputed = squeeze(str(cell.matches[0].value)), False
     for spare in leaf.spares:
         try:
-            value = spare.first(page, cell.scope)
+            value = (match := spare.first(page, cell.scope)) and match.value
         except UnclearValueError:
             continue
         if value is not None:

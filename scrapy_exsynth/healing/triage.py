@@ -2,7 +2,9 @@
 
 from urllib.parse import urlsplit
 
+from scrapy_exsynth.healing.candidates import record_sets
 from scrapy_exsynth.healing.likeness import nearness, print_of
+from scrapy_exsynth.healing.look import Scene
 from scrapy_exsynth.healing.memory import Survey
 from scrapy_exsynth.healing.sheet import spelling
 from scrapy_exsynth.healing.symptoms import NOTICE, PAGE, Exam
@@ -10,6 +12,7 @@ from scrapy_exsynth.healing.template import (
     headlines,
     is_same_owner,
     owner,
+    plain_text,
     says_no_results,
     says_not_found,
     survival,
@@ -26,6 +29,7 @@ NOT_FOUND = "the page says that it was not found"
 UNRELATED = "the page is not about what this URL or this site used to show"
 
 _SAME_TEMPLATE = 0.6  # the share of the old markup that survives
+_SHORT_PAGE = 3000  # characters; a longer one may hold a hidden notice
 _GONE = (404, 410)
 
 
@@ -37,6 +41,20 @@ def is_bare(exam: Exam) -> bool:
     """Whether just one of several fields has a value, as when a heading's rule reads an apology."""
     return (
         sum(bool(exam.sound(path)) for path in exam.sheet.cells) == 1 and len(exam.sheet.cells) > 2
+    )
+
+
+def was_missed(exam: Exam) -> bool:
+    """Whether a known page that gives no records has content all the same. A list may run empty."""
+    if not (exam.snapshot and exam.layout.many):
+        return bool(exam.snapshot)
+    scene = Scene.of(exam.page)
+    length = scene.search.length
+    return any(
+        len(records) > 2
+        and not scene.setting(records[0].start)[0]
+        and 3 * sum(length(each.start) for each in records) > length(0)
+        for records in record_sets(scene, range(len(scene.tree)))
     )
 
 
@@ -53,14 +71,15 @@ def dismiss(exam: Exam, survey: Survey, *, redesigned: bool) -> Verdict | None:
             return Verdict(reason, is_blocked=True)
     if is_sparse and says_not_found(page):
         return Verdict(NOT_FOUND)
-    if exam.layout.many and not sheet.records and not redesigned and says_no_results(page):
+    is_plain = not redesigned or len(plain_text(page)) < _SHORT_PAGE
+    if exam.layout.many and not sheet.records and is_plain and says_no_results(page):
         return Verdict(NO_RESULTS)
     if (
         (redesigned or is_sparse)
         and not page.is_json
         and _is_unrelated(exam, survey, redesigned=redesigned)
     ):
-        return Verdict(UNRELATED, is_alarming=bool(exam.snapshot) and redesigned)
+        return Verdict(UNRELATED, is_alarming=redesigned and was_missed(exam))
     return None
 
 
