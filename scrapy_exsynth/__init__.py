@@ -6,6 +6,8 @@ Every `scrapy` command imports this package, so its names are loaded when first 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from scrapy_exsynth import signals
+
 if TYPE_CHECKING:
     from scrapy_exsynth.crawl.addon import Addon, extract
     from scrapy_exsynth.crawl.examples import Example
@@ -13,7 +15,7 @@ if TYPE_CHECKING:
     from scrapy_exsynth.errors import ExsynthError
     from scrapy_exsynth.synthesis.lesson import ABSENT
 
-__all__ = ["ABSENT", "Addon", "Example", "ExsynthError", "Wrapper", "extract", "learn"]
+__all__ = ["ABSENT", "Addon", "Example", "ExsynthError", "Wrapper", "extract", "learn", "signals"]
 
 _MODULES = {
     "ABSENT": "synthesis.lesson",

@@ -2,6 +2,7 @@
 
 import pytest
 import shop
+from scrapy import Field, Item, Request
 from scrapy.utils.defer import maybe_deferred_to_future
 from server import Reply
 from shop import Book
@@ -99,8 +100,12 @@ async def test_a_first_crawl_that_is_blocked(server, crawl, spider):
 
 
 async def test_a_block_that_starts_in_mid_crawl(server, crawl, spider):
-    server.pages |= {f"/{n}": Reply("", 429, delay=0.1) for n in range(1, 6)}
-    result = await crawl(spider)
+    server.pages |= {f"/{n}": Reply("", 429) for n in range(1, 6)}
+
+    async def parse(self, response):
+        return [*await extract(response, Book), *response.follow_all(spider.start_urls[1:])]
+
+    result = await crawl(type("Spider", (spider_for(server, [0]),), {"parse": parse}))
     assert result.records == shop.books(0) and "status 429" in result.errors[0]
 
 
@@ -159,3 +164,51 @@ async def test_a_long_crawl_stores_its_memory_as_it_goes(server, crawl, spider, 
     monkeypatch.setattr(Store, "write", lambda *call: writes.append(call[1]) or write(*call))
     await crawl(spider_for(server, list(range(6)) * 5))
     assert writes == [RULES.replace("rules", "memory")] * 3
+
+
+async def test_a_block_page_where_the_links_should_be(server, crawl, spider):
+    await crawl(spider)
+    server.pages["/"] = "<h1>Access denied</h1>"
+    attributes = {"start_urls": [server.url()], "parse": lambda self, response: []}
+    result = await crawl(type("Spider", (spider,), attributes))
+    [error] = result.errors
+    assert "block page" in error and result.failed
+
+
+async def test_error_pages_that_reach_the_callback_give_one_error(server, crawl, spider):
+    await crawl(spider)
+    server.pages = dict.fromkeys(server.pages, Reply("<h1>No</h1>", 403))
+    assert len((await crawl(spider, HTTPERROR_ALLOW_ALL=True)).errors) == 1
+
+
+async def test_posted_pages_are_told_apart_and_never_fetched_again(server, crawl):
+    def poster(pages, design):
+        def reply(handler):
+            return shop.list_page(shop.books(int(handler.headers["X-Page"])), design)
+
+        async def start(self):
+            for n in pages:
+                options = {"body": str(n), "headers": {"X-Page": n}, "dont_filter": True}
+                yield Request(server.url(), method="POST", **options)
+
+        server.pages = {"/": reply}
+        return shop.spider([], Title, start=start)
+
+    class Title(Item):
+        title = Field(examples=[book["title"] for book in shop.books(0, 2)])
+
+    await crawl(poster(range(4), design=1))
+    assert (await crawl(poster(range(4, 8), design=1))).counts == (0, 0, 0)
+    result = await crawl(poster(range(1, 4), design=2))
+    assert (len(result.items), result.errors) == (15, [])
+    assert {method for method, _, _ in server.received} == {"POST"}
+
+
+async def test_the_examples_own_request_is_used_to_check_their_page(server, crawl):
+    request = Request(server.url("/0"), headers={"X-Shelf": "new"})
+    examples = [Example(request, *shop.books(0, 2), item=Book)]
+    server.pages = shop.catalogue()
+    await crawl(shop.spider([server.url("/1")], examples=examples))
+    server.pages = shop.catalogue(design=2)
+    await crawl(shop.spider([server.url("/2")], examples=examples))
+    assert [each[2]["X-Shelf"] for each in server.received if each[1] == "/0"] == ["new", "new"]

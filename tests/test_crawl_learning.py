@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from dataclasses import dataclass, field
 
 import pydantic
@@ -122,8 +123,10 @@ async def test_without_a_url_the_wait_ends_when_nothing_more_comes(crawl, urls, 
 
 async def test_without_a_url_a_late_examples_page_still_teaches(server, crawl, urls, monkeypatch):
     monkeypatch.setattr(keeper, "WAIT_SECONDS", 0.1)
-    server.pages["/0"] = Reply(server.pages["/0"], delay=0.6)
-    result = await crawl(shop.spider(urls[:2], titled("The Silent Harbour", "The Crimson Orchard")))
+    page, gave_up = server.pages["/0"], threading.Event()
+    server.pages["/0"] = lambda _: gave_up.wait(30) and page
+    spider = shop.spider(urls[:2], titled("The Silent Harbour", "The Crimson Orchard"))
+    result = await crawl(spider, on={signals.extraction_failed: lambda: gave_up.set()})
     assert (len(result.items), result.counts) == (5, (1, 0, 1))
     assert urls[1] in result.errors[0]
 

@@ -3,11 +3,13 @@
 import pytest
 import scrapy
 import shop
+from scrapy import signals
 from server import Reply, redirect
 from shop import Book
 
 from scrapy_exsynth import Example
-from scrapy_exsynth.crawl import keeper
+from scrapy_exsynth.crawl import extractor, keeper
+from scrapy_exsynth.crawl.extension import Extraction
 
 EXAMPLES = [Example("http://www.shop.example/0", *shop.books(0, 2), item=Book)]
 
@@ -96,3 +98,25 @@ async def test_spiders_keep_their_own_rules(server, crawl):
     await crawl(lists)
     await crawl(shop.spider(["http://shop.example/b"], name="details", examples=examples))
     assert (await crawl(lists)).counts == (0, 0, 0)
+
+
+async def test_unreachable_examples_are_one_error_for_the_whole_domain(server, crawl):
+    del server.pages["http://www.shop.example/0"]
+    urls = ["http://de.shop.example/1", "http://de.shop.example/2", "http://shop.example/1"]
+    result = await crawl(shop.spider(urls, examples=EXAMPLES))
+    assert (len(result.errors), result.stats["exsynth/downloads"]) == (1, 1)
+
+
+async def test_only_so_many_sites_keep_pages_to_refine_their_rules(server, crawl, monkeypatch):
+    monkeypatch.setattr(extractor, "MAX_STUDIES", 2)
+    urls = [f"http://shop{n}.example/" for n in range(5)]
+    server.pages = dict.fromkeys(urls, shop.list_page(shop.books(0)))
+    examples = [Example(url, *shop.books(0, 2), item=Book) for url in urls]
+    studying = []
+
+    def count(spider):
+        keepers = spider.crawler.get_extension(Extraction).extractor(Book).keepers
+        studying.append(sum(each.site.is_studying for each in keepers.values()))
+
+    result = await crawl(shop.spider(urls, examples=examples), on={signals.spider_idle: count})
+    assert (len(result.items), result.counts, studying[-1]) == (25, (5, 0, 0), 2)

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 import shop
-from scrapy import signals
+from scrapy import Request, signals
 from server import Reply, redirect
 from shop import Book
 
@@ -12,8 +12,8 @@ from scrapy_exsynth import Example, limits
 from scrapy_exsynth.healing.site import Site
 
 
-def spider_for(server, paths, example_url=None, **attributes):
-    examples = [Example(example_url or server.url("/0"), *shop.books(0, 2), item=Book)]
+def spider_for(server, paths, page=None, **attributes):
+    examples = [Example(page or server.url("/0"), *shop.books(0, 2), item=Book)]
     return shop.spider(map(server.url, paths), examples=examples, **attributes)
 
 
@@ -35,15 +35,15 @@ def catalogue(server):
 )
 async def test_an_unusable_examples_page(server, crawl, store_path, reply, message):
     server.pages["/0"] = reply
-    spider = spider_for(server, ["/1", "/2", "/3"])
-    result = await crawl(spider, DOWNLOAD_TIMEOUT=0.3 if reply.delay else 60, REDIRECT_MAX_TIMES=2)
+    request = Request(server.url("/0"), meta={"download_timeout": 0.1 if reply.delay else 60})
+    result = await crawl(spider_for(server, ["/1", "/2", "/3"], request), REDIRECT_MAX_TIMES=2)
     assert result.errors and len(result.errors) <= 2  # at most one for each field
     assert all(message in error and server.url("/0") in error for error in result.errors)
     assert (result.items, result.failed, result.stats["exsynth/downloads"]) == ([], True, 1)
     assert result.stats["exsynth/pages_skipped"] == 3
 
     server.pages = shop.catalogue(4)
-    assert (await crawl(spider)).counts == (1, 0, 0)
+    assert (await crawl(spider_for(server, ["/1"]))).counts == (1, 0, 0)
 
 
 async def test_an_examples_page_that_robots_txt_forbids(server, crawl):

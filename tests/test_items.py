@@ -221,6 +221,22 @@ def test_a_pin_fills_a_field_that_has_no_examples():
         assert wrapper.extract(listing())[0] == cls(title=TITLES[0], price="£10.25")
 
 
+def test_examples_beside_a_pin_give_it_their_type_and_shape():
+    class Pinned(scrapy.Item):
+        prices = scrapy.Field(css="p.price::text")
+
+    wrapper = learn(Example(listing(), Pinned(prices=PRICES)))
+    assert "p.price::text" in str(wrapper)
+    assert wrapper.extract(listing(1)) == [{"prices": [book["price"] for book in shop.books(1)]}]
+
+
+def test_a_pydantic_url_as_an_example():
+    class Link(pydantic.BaseModel):
+        url: pydantic.HttpUrl
+
+    assert labels(Link, Link(url="https://shop.example/a")) == [{"url": "https://shop.example/a"}]
+
+
 def test_a_wrapper_prints_its_selectors():
     lines = str(learn(Example(listing(), *shop.books(0, 2)))).splitlines()
     assert [line.partition(":")[0] for line in lines] == ["each record", "title", "price"]

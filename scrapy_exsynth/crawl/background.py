@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 # lxml lets go of the GIL in each query. At Python's 5 ms, getting it back from a busy thread would
 # cost a callback with a thousand queries five seconds.
-_SWITCH_SECONDS = 0.00005
+_SWITCH_SECONDS = 0.0002
 
 _thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="exsynth")
 

@@ -10,8 +10,8 @@ from scrapy.http import Response
 from w3lib.http import basic_auth_header
 from w3lib.url import canonicalize_url
 
-from scrapy_exsynth.crawl.responses import page_of
-from scrapy_exsynth.crawl.urls import without_passwords
+from scrapy_exsynth.crawl.urls import was_submitted, without_passwords
+from scrapy_exsynth.crawl.waiting import Held
 from scrapy_exsynth.errors import PageError
 from scrapy_exsynth.pages.page import Page
 
@@ -37,6 +37,8 @@ async def download(
     `live` bypasses the HTTP cache.
     """
     assert crawler.engine and crawler.stats
+    if isinstance(target, str) and was_submitted(target):
+        raise PageError("it was the answer to a form, which only the spider may submit")
     try:
         request = _request(crawler, target, like.request if like else None)
         if live:
@@ -51,7 +53,7 @@ async def download(
         raise PageError(
             without_passwords(f"{type(error).__name__}: {error}".rstrip(": "))
         ) from None
-    return page_of(response)
+    return await Held(response).page()
 
 
 def answers(response: Response, url: str) -> bool:

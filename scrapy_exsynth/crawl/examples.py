@@ -5,7 +5,7 @@ from typing import Any
 from scrapy import Request
 from scrapy.http import Response
 
-from scrapy_exsynth.crawl.urls import without_passwords
+from scrapy_exsynth.crawl.urls import page_url
 
 
 class Example:
@@ -32,8 +32,10 @@ class Example:
     @property
     def url(self) -> str | None:
         """Without its password. None if the page is the first response that shows the records."""
-        url = getattr(self.page, "url", self.page)
-        return without_passwords(url.strip()) if isinstance(url, str) else None
+        page = self.page
+        if isinstance(page, Request | Response):
+            return page_url(page.url, page if isinstance(page, Request) else page.request)
+        return page_url(page.strip(), None) if isinstance(page, str) else None
 
     @property
     def item_class(self) -> type | None:

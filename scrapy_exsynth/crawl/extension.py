@@ -94,9 +94,9 @@ class Extraction:
         self.closed = True
         keepers = [k for extractor in self._extractors.values() for k in extractor.keepers.values()]
         for keeper in keepers:
-            keeper.conclude(finished=reason != "shutdown")
-        if reason != "shutdown":
-            self._report_unserved(spider, keepers)
+            if keeper.conclude():
+                self.reception.forget(keeper.entry.host)
+        self._report_unserved(spider, keepers, finished=reason == "finished")
         if self.alerts.failed:
             assert self._crawler.stats
             self._crawler.stats.set_value("finish_reason_error", True)
@@ -105,7 +105,7 @@ class Extraction:
             await keeper.save()
         self.archive.store.close()
 
-    def _report_unserved(self, spider: Spider, keepers: list[Keeper]) -> None:
+    def _report_unserved(self, spider: Spider, keepers: list[Keeper], *, finished: bool) -> None:
         """Report the sites that should have given records, but withheld their pages."""
         assert self._crawler.stats
         if not (troubled := self.reception.troubled()):
@@ -114,10 +114,13 @@ class Extraction:
         expected = read | self._storage.stored_sites()
         if not expected:
             expected = {(host, cls.__name__) for host in troubled for cls in item_classes(spider)}
-        downloads_failed = bool(self._crawler.stats.get_value("downloader/exception_count"))
+        downloads_failed = (
+            finished and "downloader/exception_count" in self._crawler.stats.get_stats()
+        )
         for host, item in sorted(site for site in expected if site[0] in troubled):
             failure = self.reception.failure(
                 host, extracted=(host, item) in read, downloads_failed=downloads_failed
             )
-            if failure and self.alerts.is_news(host, "unserved"):
+            if failure:
+                self.reception.forget(host)
                 SiteAlerts(self.alerts, item, host).fail(failure)

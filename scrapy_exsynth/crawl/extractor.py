@@ -16,6 +16,8 @@ from scrapy_exsynth.errors import ExampleError
 from scrapy_exsynth.healing.outcome import Failure
 from scrapy_exsynth.healing.site import Site
 
+MAX_STUDIES = 32
+
 
 class Extractor:
     def __init__(
@@ -26,13 +28,17 @@ class Extractor:
         self._crawler = crawler
         self._storage = storage
         self._alerts = alerts
+        self._studying: dict[Keeper, None] = {}  # the longest idle first
         self._strangers: set[str] = set()
         self._domains: dict[str, dict[str, None]] | None = None
 
     async def extract(self, response: Response, host: str) -> list[Any]:
         keeper = self.keepers.get(host) or await self._newcomer(host, response)
+        records = await keeper.records(response)
+        if keeper.site.is_studying:
+            self._limit_studies(keeper)
         items = []
-        for record in await keeper.records(response):
+        for record in records:
             try:
                 items.append(keeper.syllabus.build(record))
             except Exception as error:
@@ -66,6 +72,15 @@ class Extractor:
                         Failure(field, tuple(filter(None, [syllabus.examples[0].url])), problem)
                     )
         return self.keepers[host]
+
+    def _limit_studies(self, latest: Keeper) -> None:
+        """A site keeps pages while it refines new rules, so only so many may do so at once."""
+        self._studying.pop(latest, None)
+        self._studying[latest] = None
+        for keeper in list(self._studying)[:-MAX_STUDIES]:
+            if not keeper.is_busy:
+                keeper.site.end_study()
+                del self._studying[keeper]
 
     async def _newcomer(self, host: str, response: Response) -> Keeper:
         origins = _redirected_from(response)

@@ -1,7 +1,7 @@
 """Gets hold of the examples' pages: among the waiting responses, or by downloading them."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from weakref import WeakSet
 
@@ -49,17 +49,16 @@ class Finder:
 
     def has_come(self) -> bool:
         """Whether the crawl itself has brought the page of an example."""
-        return any(self._waiting_for(example) for example in self._syllabus.examples)
+        newcomers = self._newcomers()
+        return any(_page_of_example(each, newcomers) for each in self._syllabus.examples)
 
     async def showing(self) -> Page | None:
         """For examples without a URL: the first waiting page that shows them."""
-        for held in self._queue:
-            if held not in self._examined:
-                self._examined.add(held)
-                # Parsed anew, so that hundreds of waiting responses don't each keep a tree.
-                page = Held(held.response.replace()).usable_page()
-                if page and await self._shows(page):
-                    return page
+        for held in self._newcomers():
+            # A copy, so that hundreds of waiting responses don't each keep a tree.
+            page = await Held(held.response.replace()).usable_page()
+            if page and await self._shows(page):
+                return page
         return None
 
     async def showing_at(self, urls: Sequence[str], like: Response | None) -> Page | None:
@@ -77,7 +76,7 @@ class Finder:
         urls = tuple(held.response.url for held in self._queue)
         causes = ""
         async for held in self._queue.batch():
-            causes = await in_background(partial(self._why_not, held.page))
+            causes = await in_background(partial(self._why_not, await held.page()))
             break
         more = f" nor in {len(urls) - _NAMED_URLS} more," if len(urls) > _NAMED_URLS else ""
         message = (
@@ -102,17 +101,18 @@ class Finder:
         except LimitError:
             return False
 
-    def _waiting_for(self, example: Example) -> Held | None:
-        url = example.url if isinstance(example.page, str) else None
-        return next((held for held in self._queue if url and answers(held.response, url)), None)
+    def _newcomers(self) -> list[Held]:
+        newcomers = [held for held in self._queue if held not in self._examined]
+        self._examined.update(newcomers)
+        return newcomers
 
     async def _page(self, example: Example, like: Response | None) -> Page | None:
         try:
             if isinstance(example.page, Response):
                 return page_of(example.page)
             assert isinstance(example.page, str | Request)
-            held = self._waiting_for(example)
-            page = held.page if held else await download(self._crawler, example.page, like)
+            held = _page_of_example(example, self._queue)
+            page = await (held.page() if held else download(self._crawler, example.page, like))
             if page.status >= 400 and example.records:
                 raise PageError(blank_reason(page))
             return page
@@ -123,3 +123,8 @@ class Finder:
             )
             self._alerts.fail_once(example.url, Failure(None, (example.url or "",), message))
             return None
+
+
+def _page_of_example(example: Example, waiting: Iterable[Held]) -> Held | None:
+    url = example.url if isinstance(example.page, str) else None
+    return next((held for held in waiting if url and answers(held.response, url)), None)

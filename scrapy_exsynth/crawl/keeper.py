@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from scrapy.crawler import Crawler
-from scrapy.http import Response
+from scrapy.http import Request, Response
 
 from scrapy_exsynth.crawl.alerts import SiteAlerts
 from scrapy_exsynth.crawl.archive import Entry
@@ -66,6 +66,11 @@ class Keeper:
     def is_taught(self) -> bool:
         return not self._untaught
 
+    @property
+    def is_busy(self) -> bool:
+        """If not, `site` is in no other thread's hands."""
+        return self._turn.locked()
+
     async def records(self, response: Response) -> list[Record]:
         """Raises PageError, LimitError, NewerStoreError or ShutdownError."""
         held = self._queue.add(response)
@@ -91,30 +96,32 @@ class Keeper:
         async with self._turn:
             return self.site.fork() if self.site.layouts else None
 
-    def conclude(self, *, finished: bool) -> None:
-        """A crawl that was cut short proves nothing about what it has not seen."""
-        for failure in self.site.close() if finished else ():
+    def conclude(self) -> bool:
+        """Report what only the end of a crawl shows. True if the site as a whole failed."""
+        failures = self.site.close()
+        for failure in failures:
             self.alerts.fail(failure)
+        return any(failure.field is None for failure in failures)
 
     async def save(self) -> None:
         if self._lasting:
             await self._storage.save(self.entry, self.site)
 
     async def _serve(self, held: Held) -> None:
-        page = held.page
+        page = await held.page()
         if self._untaught:
             await self._get_rules(held.response)
         if self.pages_read - self._synced[0] >= SYNC_PAGES:
             await self._sync()
         self.pages_read += 1
-        if reading := self._read(held):
+        if reading := await self._read(held):
             await self._settle(held, reading)
         elif not held.records and not self.site.layouts:
             self.alerts.skip(page.url)
 
-    def _read(self, held: Held) -> Reading | None:
+    async def _read(self, held: Held) -> Reading | None:
         """Give `held` its records, or return the reading that puts them in doubt."""
-        reading = self.site.read(held.page)
+        reading = await held.run(self.site.read, await held.page())
         for failure in reading.failures:
             self.alerts.fail(failure)
         if reading.doubt is not None:
@@ -141,12 +148,12 @@ class Keeper:
             raise ShutdownError
         async with self._storage.locked(self.entry):
             if await self._adopt():
-                reading = self._read(first)
+                reading = await self._read(first)
             if reading is None:
                 return
             doubted = {first: reading}
             await self._add_doubted(doubted)
-            urls = self.site.witnesses(list(doubted.values()))
+            urls = await in_background(partial(self.site.witnesses, list(doubted.values())))
             witnesses = await asyncio.gather(*(self._witness(url, first.response) for url in urls))
             await self._add_doubted(doubted)
             revision, layouts = self.site.revision, self.site.layouts
@@ -163,13 +170,17 @@ class Keeper:
 
     async def _add_doubted(self, doubted: dict[Held, Reading]) -> None:
         async for held in self._queue.batch():
-            if held not in doubted and (reading := self._read(held)):
+            if held not in doubted and (reading := await self._read(held)):
                 doubted[held] = reading
 
     async def _witness(self, url: str, doubted: Response) -> Page | None:
         """A cached page may show an older design, so it speaks only for another cached one."""
+        pages = (example.page for example in self.syllabus.examples if example.url == url)
+        target = next((page for page in pages if isinstance(page, Request)), url)
         try:
-            return await download(self._crawler, url, doubted, live="cached" not in doubted.flags)
+            return await download(
+                self._crawler, target, doubted, live="cached" not in doubted.flags
+            )
         except (PageError, LimitError):
             return None
 
@@ -185,6 +196,8 @@ class Keeper:
             self._untaught = False
         elif self.syllabus.examples[0].page is None:
             await self._await_examples(like, WAIT_SECONDS if first else 0)
+        elif self.entry.source != self.entry.host and not self.site.layouts:
+            return  # the host that has the examples has said why it has no rules
         elif first or self._finder.has_come():
             async with self._storage.locked(self.entry):
                 if await self._still_untaught():
@@ -211,8 +224,6 @@ class Keeper:
         if seconds and not page:
             page = await self._finder.showing_at(self.site.known_urls(), like)
         while not page and (now := time.monotonic()) < min(start + seconds, active + QUIET_SECONDS):
-            if not self._crawler.crawling:
-                raise ShutdownError
             if self._crawler.engine.downloader.active:
                 active = now
             await asyncio.sleep(POLL_SECONDS)
@@ -225,6 +236,8 @@ class Keeper:
                 return
             if page:
                 await self._teach([page])
+            elif not self._crawler.crawling:
+                raise ShutdownError
             elif seconds:
                 await self._finder.report_missing(self.site.untaught)
 
@@ -236,7 +249,7 @@ class Keeper:
         self._untaught, self._lasting = False, complete
         self.example_urls = [lesson.page.url for lesson in lessons]
         before = self.site.untaught
-        unlabelled = [held.page async for held in self._queue.batch()]
+        unlabelled = [await held.page() async for held in self._queue.batch()]
         outcome = await in_background(partial(self.site.teach, lessons, unlabelled))
         if self.site.untaught != before:
             self.alerts.rules("learned", self.site.layouts)

@@ -4,7 +4,7 @@ from lxml import etree
 from scrapy.http import HtmlResponse, Response, TextResponse, XmlResponse
 
 from scrapy_exsynth import limits
-from scrapy_exsynth.crawl.urls import without_passwords
+from scrapy_exsynth.crawl.urls import page_url
 from scrapy_exsynth.errors import LimitError, PageError
 from scrapy_exsynth.pages.page import Page
 
@@ -18,7 +18,7 @@ def page_of(response: Response) -> Page:
     root = response.selector.root
     if not (isinstance(root, dict | list) or (etree.iselement(root) and _is_markup(response))):
         raise _not_a_page(response)
-    return Page(without_passwords(response.url), root, response.status)
+    return Page(page_url(response.url, response.request), root, response.status)
 
 
 def _is_markup(response: TextResponse) -> bool:

@@ -107,7 +107,7 @@ class _Labeller:
             return value
         if isinstance(value, Enum):
             value = value.value
-        if isinstance(value, str) or type(value).__module__.startswith("pydantic"):  # its URLs
+        if isinstance(value, str) or hasattr(value, "unicode_string"):  # as pydantic's URLs do
             return str(value) if str(value).strip() else self._slip(name, "the example is empty")
         if isinstance(value, int | float | Decimal | date) and not isinstance(value, bool):
             return value

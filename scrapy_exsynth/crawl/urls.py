@@ -1,14 +1,31 @@
 """Which site a URL belongs to, and URLs that are fit to log and to store."""
 
+import hashlib
 import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 if TYPE_CHECKING:
+    from scrapy import Request
     from tldextract import TLDExtract
 
 _CREDENTIALS = re.compile(r'(?<=://)[^/?#\s"\\:]*:[^/?#\s"\\]*@')
+_SUBMITTED = re.compile(r"#(?:POST|PUT|PATCH|DELETE|QUERY)-[0-9a-f]{8}$")
+
+
+def page_url(url: str, request: "Request | None") -> str:
+    """The name of a page. What is posted to one URL gives many, so a fragment tells them apart."""
+    url = without_passwords(url)
+    if request is None or request.method in ("GET", "HEAD"):
+        return url
+    digest = hashlib.sha256(request.body).hexdigest()[:8]
+    return f"{url.partition('#')[0]}#{request.method}-{digest}"
+
+
+def was_submitted(url: str) -> bool:
+    """Whether `page_url` named a page that no GET gives."""
+    return bool(_SUBMITTED.search(url))
 
 
 def without_passwords(text: str) -> str:
@@ -18,7 +35,12 @@ def without_passwords(text: str) -> str:
 
 def host_of(url: str) -> str:
     """The site of a URL: its host, less `www.`. Files are on `localhost`."""
-    return (urlsplit(url).hostname or "localhost").removeprefix("www.")
+    return _host_of_origin("/".join(url.split("/", 3)[:3]))
+
+
+@lru_cache(maxsize=4096)
+def _host_of_origin(origin: str) -> str:
+    return (urlsplit(origin).hostname or "localhost").removeprefix("www.")
 
 
 @lru_cache(maxsize=4096)
