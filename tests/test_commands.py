@@ -248,4 +248,4 @@ def test_the_entry_point_loads_next_to_nothing():
     code = "import sys, scrapy_exsynth.crawl.commands; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     ours = {name.removeprefix("scrapy_exsynth") for name in modules if "exsynth." in name}
-    assert ours == {".crawl", ".crawl.commands", ".errors"}
+    assert ours == {".crawl", ".crawl.commands", ".errors", ".signals"}
