@@ -75,11 +75,14 @@ DETAILS = [
 ]
 
 LISTS = [
-    '<main><div class="results">{}</div></main>|<div class="card"><h3><a href="{url}">{name}</a></h3>'
-    '<span class="price">{price}</span><p class="maker">{maker}</p><p class="code">{code}</p></div>',
+    '<main><div class="results">{}</div></main>|<div class="card"><h3>'
+    '<a href="{url}">{name}</a></h3>'
+    '<span class="price">{price}</span><p class="maker">{maker}</p>'
+    '<p class="code">{code}</p></div>',
     '<div id="root"><ol class="x2c">{}</ol></div>|<li class="x5d"><b class="x4k">{price}</b>'
     '<a href="{url}"><span>{name}</span></a><div><i>{code}</i><u>{maker}</u></div></li>',
-    '<table class="stock"><tr><th>Code</th><th>Name</th><th>Maker</th><th>Price</th></tr>{}</table>|'
+    '<table class="stock"><tr><th>Code</th><th>Name</th><th>Maker</th>'
+    "<th>Price</th></tr>{}</table>|"
     '<tr><td>{code}</td><td><a href="{url}">{name}</a></td><td>{maker}</td><td>{price}</td></tr>',
     '<section class="tiles">{}</section>|<article class="tile"><span class="byline">{maker}</span>'
     '<h2 class="heading"><a href="{url}">{name}</a></h2><b class="amount">{price}</b>'

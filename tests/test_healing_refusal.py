@@ -75,6 +75,38 @@ def test_sold_out_products(batch, instead, first):
     assert visit.doubts < 12
 
 
+@pytest.mark.parametrize("start", [0, 20])
+def test_suggestions_with_the_products_own_markup(batch, start):
+    offer = '<div class="box"><p class="buy"><span class="price">{price}</span></p></div>'
+    design = '<main><h1>{name}</h1><div class="box"><p class="buy">{offer}</p></div></main>'
+
+    def served(stock):
+        others = "".join(offer.format(**each) for each in products(50, 53))
+        return {
+            each["url"]: document(
+                design.format(offer=PRICE.format(**each) if each["price"] else "Sold out", **each)
+                + f'<div class="related">{others}</div>' * (not each["price"])
+            )
+            for each in stock
+        }
+
+    schedule = Schedule(
+        product(0)["url"], *values(products(0, 1), ("name", "price")), many=False, batch=batch
+    )
+    schedule.crawl(served(products(0, 10)))
+    stock = products(start, start + 4) + products(start + 4, start + 10, price=None)
+    assert_calm(schedule, served(stock), values(stock, ("name", "price")))
+
+
+@pytest.mark.parametrize("found", [0, 2])
+def test_suggestions_with_the_records_own_markup(batch, found):
+    cards = "".join(LISTS[0].split("|")[1].format(**each) for each in products(50, 54))
+    aside = f'<aside><h2>Popular</h2><div class="results">{cards}</div></aside>'
+    page = listing(products(30, 30 + found)).replace("</main>", f"{aside}</main>")
+    served = listings(products(0, 6)) | {f"{HOST}/all?q=x": page}
+    assert_calm(list_schedule(batch), served, values(products(0, 6) + products(30, 30 + found)))
+
+
 def test_sold_out_entries_in_a_list(batch):
     entry = LISTS[0].split("|")[1].replace(PRICE, '<span class="gone">Sold out</span>')
     stock = products(0, 18)
@@ -130,7 +162,10 @@ def test_a_blocked_crawl_fails_once_and_keeps_the_rules(batch):
 
 
 def test_a_known_url_that_serves_something_else(batch):
-    other = '<html><body><div class="post"><h1>Tide Tables</h1><p class="x">$12.00</p></div></body></html>'
+    other = (
+        '<html><body><div class="post"><h1>Tide Tables</h1><p class="x">$12.00</p>'
+        "</div></body></html>"
+    )
     visit = detail_schedule(batch).crawl({product(0)["url"]: other})
     assert (visit.records, visit.repairs, visit.failed) == ([], [], [None])
 

@@ -120,7 +120,10 @@ def test_a_redesigned_list_with_some_prices_on_sale(batch, sale):
 
 @pytest.mark.parametrize("start", [0, 30])
 def test_columns_change_places(batch, start):
-    design = '<table class="stock">{}</table>|<tr><td>{code}</td><td>{name}</td><td>{maker}</td><td>{price}</td></tr>'
+    design = (
+        '<table class="stock">{}</table>|<tr><td>{code}</td><td>{name}</td>'
+        "<td>{maker}</td><td>{price}</td></tr>"
+    )
     swapped = design.replace("{name}</td><td>{maker}", "{maker}</td><td>{name}")
     stock = products(start, start + 18)
     visit = list_schedule(batch, design).crawl(listings(stock, swapped))
@@ -244,11 +247,17 @@ def test_numbers_and_dates_change_their_spelling(batch):
         }
 
     def old(name, fee, day):
-        return f'<div class="event"><h1>{name}</h1><p class="fee">\u20ac{fee:,.2f}</p><p class="when">{day:%m/%d/%Y}</p></div>'
+        return (
+            f'<div class="event"><h1>{name}</h1><p class="fee">\u20ac{fee:,.2f}</p>'
+            f'<p class="when">{day:%m/%d/%Y}</p></div>'
+        )
 
     def new(name, fee, day):
         amount = f"{fee:,.2f}".translate(str.maketrans(",.", ".,"))
-        return f'<section class="q1"><h1>{name}</h1><time class="q2">{day:%d %B %Y}</time><b class="q3">{amount} \u20ac</b></section>'
+        return (
+            f'<section class="q1"><h1>{name}</h1><time class="q2">{day:%d %B %Y}</time>'
+            f'<b class="q3">{amount} \u20ac</b></section>'
+        )
 
     example = {"name": "Pewter Jug Fair", "fee": 1200.5, "day": date(2031, 3, 13)}
     schedule = Schedule(f"{HOST}/e/0", example, many=False, batch=batch)
@@ -276,7 +285,10 @@ def test_a_list_of_values_that_are_spelled_anew(batch):
     pages, records = served('<h1>Dish {}</h1><ul class="parts">{}</ul>|<li>{}</li>', "1/2")
     schedule = Schedule(f"{HOST}/r/0", {"parts": records[0]["parts"][:2]}, batch=batch)
     assert schedule.crawl(pages).records == records
-    new = '<h1>Dish {}</h1><div class="k1">{}</div><ol><li>Stir well.</li><li>Bake it.</li></ol>|<p class="k2">{}</p>'
+    new = (
+        '<h1>Dish {}</h1><div class="k1">{}</div><ol><li>Stir well.</li>'
+        '<li>Bake it.</li></ol>|<p class="k2">{}</p>'
+    )
     pages, records = served(new, "\xbd")
     assert_healed(schedule.crawl(pages), records)
 

@@ -79,13 +79,13 @@ class Candidate:
 
 
 def readings(dossier: Dossier, text: str) -> list[Any]:
-    """The numbers or dates that `text` may spell. There is one if it is spelled as values used to be."""
+    """The numbers or dates that `text` may spell: one, if it is spelled as before."""
     rule = dossier.rule
     is_number = rule.type in NUMBER_TYPES
     settings: Sequence[str | None] = (".", ",") if is_number else ORDERS[:2]
     if shape_of(text).pattern in (shape.pattern for shape in dossier.shapes):
         settings = [rule.point if is_number else rule.order]
-    values = []
+    values: list[Any] = []
     for setting in settings:
         try:
             if is_number:
@@ -134,10 +134,9 @@ def _sources(
                 if not is_link:
                     if name == dossier.look.source or name not in _NO_VALUE:
                         yield name, spot
-                elif _LINK.search(name) and (link := _LINK_START.match(spot.text)):
-                    if scene.page.absolute(link[0]) and (
-                        name != "content" or link[0].startswith("http")
-                    ):
+                elif link := _LINK.search(name) and _LINK_START.match(spot.text):
+                    is_url = name != "content" or link[0].startswith("http")
+                    if is_url and scene.page.absolute(link[0]):
                         yield name, spot._replace(stop=link.end()) if "srcset" in name else spot
         size = length(node)
         if is_link or not size or node < body:
@@ -244,7 +243,7 @@ def series(scene: Scene, dossier: Dossier, scope: range) -> list[Candidate]:
 
 
 def record_sets(scene: Scene, scope: range) -> list[list[range]]:
-    """The longest lists of like elements in `scope`. A record spans the siblings up to the next one."""
+    """The longest lists of like elements in `scope`, each also as runs of siblings."""
     tree = scene.tree
     sets = defaultdict(list)
     for node in scope[1:]:
@@ -290,7 +289,7 @@ def columns(scene: Scene, dossier: Dossier, records: Sequence[range]) -> list[Ca
 
 
 def _places(scene: Scene, record: range, *, counted: bool) -> dict[int, Hashable]:
-    """The steps from the record to each of its nodes. Uncounted, siblings of a kind share a place."""
+    """The steps from the record to each node. Uncounted, like siblings share a place."""
     tree = scene.tree
     places: dict[int, Hashable] = {}
     seen: dict[Hashable, int] = defaultdict(int)

@@ -19,6 +19,7 @@ from scrapy_exsynth.synthesis.lesson import ABSENT
 UNSEAT = 3.0  # log-odds by which a candidate must beat what a rule still reads
 DISTRUST = -3.0  # below these log-odds, what a rule reads on a changed page is withheld
 
+_PROOF = ("very near", "same records", "echo")
 _GRAVE = {symptoms.RELABELLED, symptoms.SWAPPED, symptoms.UNSEEN, symptoms.MARGIN, symptoms.STRUCK}
 
 
@@ -260,7 +261,7 @@ class _Doctor:
     def _held(
         self, path: str, cells: Sequence[Cell], rows: Mapping[int, int] | None
     ) -> Candidate | None:
-        """What the rule reads, as a candidate. `rows` numbers the sampled records by their nodes."""
+        """What the rule reads, as a candidate. `rows` numbers the sampled records by node."""
         is_link = self.relabeller.dossiers[path].rule.type == "url"
         spots, at = [], []
         for cell in cells:
@@ -285,19 +286,25 @@ class _Doctor:
         ]
         ours, score = same[0], max(each.score for each in same)
         kinds = self.exam.kinds(path)
-        is_another = ours.signs["other label"] and not ours.is_remembered
-        if (
-            is_another
+        is_aside = symptoms.MARGIN in kinds and not self.exam.sound(path)
+        if is_aside and self._belongs_in_margin(judge.dossier, ours):
+            self.diagnosis.cleared.add(path)
+        elif (
+            is_aside
+            or (ours.signs["other label"] and not ours.is_remembered)
             or kinds & {symptoms.STRUCK, symptoms.MERGED}
             or (score < DISTRUST and (self.redesigned or kinds & _GRAVE))
         ):
             self.diagnosis.distrusted.add(path)
             return [each for each in ranked if each.candidate.texts != held.texts]
-        if symptoms.MARGIN in kinds and (
-            score > 0 if self.redesigned else score > UNSEAT and judge.dossier.here
-        ):
-            self.diagnosis.cleared.add(path)
         return ranked if ranked and ranked[0].score > score + UNSEAT else []
+
+    def _belongs_in_margin(self, dossier: Dossier, ours: Scored) -> bool:
+        """Whether what a rule reads in a margin is the field, rather than a suggestion's."""
+        if dossier.field.many and not ours.candidate.rows:
+            return ours.score > 0
+        is_alone = bool(ours.candidate.rows) or ours.candidate.look.alike <= dossier.look.alike
+        return is_alone and any(ours.signs.get(sign, 0) > 0.8 for sign in _PROOF)
 
     def _broken_nests(self) -> list[str]:
         layout = self.exam.layout

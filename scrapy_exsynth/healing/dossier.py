@@ -120,7 +120,7 @@ class Dossier:
 def dossiers_for(
     exam: Exam, memory: Memory, declared: Declared, taught: Mapping[str, str]
 ) -> dict[str, Dossier]:
-    """A dossier for each field that may be repaired: not one that is only pinned, or was never learned."""
+    """One for each field that may be repaired: not if it is only pinned, or was never learned."""
     survey, dossiers = memory.survey(exam.number), {}
     snapshot = exam.snapshot or _snapshot_by_headline(exam, memory)
     url = without_password(exam.page.url)
@@ -165,7 +165,7 @@ def dossiers_for(
 
 
 def _snapshot_by_headline(exam: Exam, memory: Memory) -> Snapshot | None:
-    """A redesign often moves pages to new URLs. A headline that only one known page had finds it."""
+    """A redesign often moves a page to a new URL. Its headline finds it, if that is unique."""
     if exam.layout.many or len(memory.snapshots) < 2:
         return None
     titles = headlines(exam.page)[:1]

@@ -13,29 +13,12 @@ from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.echoes import echoed
 from scrapy_exsynth.healing.likeness import Print, address_words, nearness, overlap, print_of
 from scrapy_exsynth.healing.look import JSON, TERMS, Look, Scene, stems, text_digest
-from scrapy_exsynth.healing.weights import REASONS, WEIGHTS
+from scrapy_exsynth.healing.weights import IDENTIFYING, NAMING, REASONS, REMEMBERED, WEIGHTS
 from scrapy_exsynth.pages.traits import shape_likeness, shape_of
 from scrapy_exsynth.rules.rule import Rule, Scope
 
 _SHORT = 3  # characters, below which an equal value is weak evidence
 _SHORTLIST = 150  # candidates whose look is worked out
-_IDENTIFYING = (
-    "very near", "same amount", "recall", "same records", "echo", "named echo", "spare", "main heading", "marked label", "label",
-    "field name", "field name label", "names", "replaces",
-)  # fmt: skip
-_REMEMBERED = (
-    "very near",
-    "same short",
-    "same amount",
-    "recall",
-    "same records",
-    "known value",
-    "echo",
-)
-_NAMING = (
-    "same", "same amount", "replaces", "recall", "same records", "echo", "named echo", "marked label", "field name",
-    "field name label", "main heading",
-)  # fmt: skip
 _CAPTIONED = re.compile(r"[^\W\d][^:\d]{1,25}: ")
 _NEUTRAL_LABELS = stems("now only today sale our")
 _FORMER = stems("regular list original previous former before compare lowest retail save statt uvp")
@@ -53,17 +36,17 @@ class Scored(NamedTuple):
     @property
     def is_identified(self) -> bool:
         """Whether anything but its kind of value and its place speaks for the candidate."""
-        return any(self.signs.get(sign, 0) >= 0.5 for sign in _IDENTIFYING)
+        return any(self.signs.get(sign, 0) >= 0.5 for sign in IDENTIFYING)
 
     @property
     def is_remembered(self) -> bool:
         """Whether the candidate has values that the field has had."""
-        return any(self.signs.get(sign, 0) >= 0.5 for sign in _REMEMBERED)
+        return any(self.signs.get(sign, 0) >= 0.5 for sign in REMEMBERED)
 
     @property
     def is_named(self) -> bool:
         """Whether the page or the memory says outright that the candidate is the field."""
-        return any(self.signs.get(sign, 0) >= 0.8 for sign in _NAMING)
+        return any(self.signs.get(sign, 0) >= 0.8 for sign in NAMING)
 
     @property
     def reasons(self) -> str:
@@ -111,9 +94,9 @@ class Judge:
         for scope in scopes:
             for rule in rules:
                 try:
-                    matches = rule.matches(self.scene.page, scope)[
-                        : 40 if self.dossier.field.many else 1
-                    ]
+                    matches = rule.matches(
+                        self.scene.page, scope, first=not self.dossier.field.many
+                    )
                 except UnclearValueError:
                     continue
                 keys.update(
@@ -274,19 +257,16 @@ class Judge:
             "names": self._shared(old.names, new.names),
             "context": self._shared(old.names | old.context, new.names | new.context),
             "field name": len(name & new.names) / (len(name) or 1),
-            "field name above": len(name & (new.context | new.heading)) / (len(name) or 1),
             "field name label": overlap(name, new.label),
             "marked label" if old.is_labelled else "label": label,
             "other label": old.is_labelled and is_foreign,
             "new label": not old.is_labelled and is_foreign and not rows,
-            "follower": overlap(old.follower, new.follower),
             "heading": overlap(old.heading, new.heading) * (not rows),
             "tag": overlap(old.tags - _PLAIN_TAGS, new.tags - _PLAIN_TAGS),
             "main heading": "h1" in old.tags and "h1" in new.tags,
             "other heading": ("h1" in old.tags) != ("h1" in new.tags),
             "source": old.source not in (new.source, JSON),
             "part": new.is_part > old.is_part and not new.is_labelled,
-            "whole": new.is_part < old.is_part,
             "struck": new.is_struck != old.is_struck,
             "margin": _is_aside(new) > _is_aside(old),
             "hidden": new.is_hidden > old.is_hidden,
@@ -305,14 +285,12 @@ class Judge:
             signs["captioned"] = 1.0
         furniture, text = self.dossier.furniture, candidate.texts[0]
         signs["furniture"] = not rows and text_digest(text) in furniture
-        if new.label and new.label_digest in furniture and label < 1 and not name >= new.label:
-            signs["known label" if new.is_labelled else "known neighbour"] = 1.0
+        if new.is_labelled and label < 1 and not name >= new.label:
+            signs["known label"] = new.label_digest in furniture
         if not rows:
             signs["moved"] = min(abs(old.offset - new.offset), 4)
             signs["far"] = min(max(abs(new.offset) - abs(old.offset), 0), 4)
             signs["later"] = old.rank == 0 and new.rank > 0 and not new.is_labelled
-            if not self.dossier.field.many and not new.is_labelled:
-                signs["crowd"] = min(abs(math.log(new.alike / old.alike)), 2)
         return signs
 
     def _shared(self, old: frozenset[str], new: frozenset[str]) -> float:

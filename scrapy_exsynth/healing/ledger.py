@@ -16,6 +16,7 @@ class Ledger:
     def __init__(self) -> None:
         self.reported: dict[str | None, str] = {}
         self.working: set[tuple[int, str]] = set()  # layouts and paths that have given values
+        self.used_to_work = False  # the site had rules before this crawl
         self.gave_records = False
         self.is_alive = False  # some page or witness has been read well, or is plainly empty
         self._pending: list[Failure] = []
@@ -24,6 +25,10 @@ class Ledger:
         self._blocked: list[str] = []
         self._empty: list[str] = []
         self._cause = ""
+
+    @property
+    def site_works(self) -> bool:
+        return self.gave_records or self.is_alive
 
     def fail(self, path: str | None, urls: Iterable[str], message: str) -> None:
         if path not in self.reported:
@@ -67,13 +72,13 @@ class Ledger:
         if is_blocked or not self._blocked:
             self._cause = cause
 
-    def close(self, *, used_to_work: bool) -> None:
+    def close(self) -> None:
         for number, path in sorted(self._unexplained):
             self._report_gap(number, path)
         if len(self._blocked) >= (_BLOCKED_PAGES if self.gave_records else 1):
             advice = "the rules are unchanged; check the crawl's rate, proxy and headers"
             self.fail(None, self._blocked, f"the site withheld its pages: {self._cause}; {advice}")
-        elif self._empty and used_to_work and not (self.gave_records or self.is_alive):
+        elif self._empty and self.used_to_work and not self.site_works:
             cause = f"the site used to give records and gave none: {self._cause}"
             self.fail(None, self._empty, f"{cause}; check the URLs, or {NEW_EXAMPLES}")
 

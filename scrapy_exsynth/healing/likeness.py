@@ -13,7 +13,7 @@ from scrapy_exsynth.rules.dates import DATE
 
 MAX_TEXT = 300  # characters of a value that are remembered and compared
 
-# A word counts by its first letters, so that "Dec" is "December"; scripts without spaces, by character.
+# A word counts by its first letters ("Dec" is "December"); a script without spaces, by character.
 _TOKEN = re.compile(r"0*(\d+)|([\u0e00-\u0eff\u3040-\u9fff])|([^\W\d_]{1,3})[^\W\d_\u3040-\u9fff]*")
 _FILE_NAME = re.compile(r"([^/=]+)\.(?:jpe?g|png|webp|gif|avif|pdf)", re.IGNORECASE)
 _ACCENTS = re.compile("[\u0300-\u036f]")

@@ -20,12 +20,25 @@ TEXT, JSON = "(text)", "(json)"
 
 TERMS = frozenset({"th", "dt", "label"})  # tags that hold a label
 
-_NAMING = ("class", "id", "itemprop", "rel", "name", "property", "data-testid", "data-test", "data-test-id",
-           "data-qa", "data-component", "data-cy")  # fmt: skip
+_NAMING = (
+    "class",
+    "id",
+    "itemprop",
+    "rel",
+    "name",
+    "property",
+    "data-testid",
+    "data-test",
+    "data-test-id",
+    "data-qa",
+    "data-component",
+    "data-cy",
+)
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _UNSHOWN = frozenset({"head", "title", "noscript", "svg", "select", "button", "textarea", "iframe"})
 _HIDING = re.compile(
-    r"display: ?none|(?<![\w:-])(?:sr-only|visually-?hidden|screen-reader-text|hidden)(?![\w-])"
+    r"display: ?none"
+    r"|(?<![\w:-])(?:sr-only|visually-?hidden|screen-reader-text|hidden)(?![\w-])"
 )
 _CONTEXT_LEVELS = 3
 
@@ -36,7 +49,6 @@ class Look(NamedTuple):
     names: frozenset[str] = frozenset()  # the words of their classes, ids and the like
     context: frozenset[str] = frozenset()  # the same, for the nearest ancestors
     label: frozenset[str] = frozenset()
-    follower: frozenset[str] = frozenset()  # a short text after the value, such as its unit
     heading: frozenset[str] = frozenset()
     echoes: frozenset[str] = frozenset()  # the keys that repeat the value: see echoes.py
     label_digest: int = 0
@@ -59,7 +71,12 @@ class Look(NamedTuple):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> "Look":
-        return cls(**{name: type(cls._field_defaults[name])(value) for name, value in data.items()})
+        kinds = {name: type(default) for name, default in cls._field_defaults.items()}
+        values: dict[str, Any] = {
+            name: frozenset(map(str, value)) if kinds[name] is frozenset else kinds[name](value)
+            for name, value in data.items()
+        }
+        return cls(**values)
 
 
 @lru_cache(maxsize=8192)
@@ -111,9 +128,6 @@ class Scene:
         first = tree.first_piece[node] if spot.piece is None else spot.piece
         end = tree.end_piece[node] if spot.piece is None else spot.piece + 1
         label, is_labelled = self._label(spot, wrappers[0], first)
-        follower = spot.text[spot.stop :] or (
-            collapse(tree.pieces[end].text) if end < len(tree.pieces) else ""
-        )
         heading = bisect_left(self._headings, wrappers[0]) - 1
         distance = self.search.visible.offsets[first] - self.main_offset
         alike = self.alike[self.kind(wrappers[0])]
@@ -127,7 +141,6 @@ class Scene:
             ),
             label=label_stems(label),
             label_digest=text_digest(label[:50]),
-            follower=label_stems(follower),
             heading=label_stems(tree.text(self._headings[heading]))
             if heading >= 0
             else frozenset(),

@@ -13,6 +13,7 @@ from scrapy_exsynth.healing.template import headlines
 MAX_SNAPSHOTS = 16
 MAX_VALUES = 20  # of one field, in a profile and in a snapshot
 USUAL = 0.9  # a field filled this often is expected on every page
+ALWAYS = 0.97  # and one filled this often, in every record of a list
 
 _NEW_SNAPSHOTS = 8  # in one crawl
 _FILL_WINDOW = 100  # pages
@@ -103,7 +104,7 @@ class Memory:
         return {text for texts in others for text in texts if own and len(text) > 2}
 
     def remember(self, sheet: Sheet, keep: Iterable[str] = (), lost: Iterable[str] = ()) -> None:
-        """Note a page's values. URLs in `keep` are never dropped; fields in `lost` keep their old values."""
+        """Note a page's values. URLs in `keep` stay, and so do the values of `lost` fields."""
         url = without_password(sheet.page.url)
         old = self.snapshots.pop(url, None)
         values = {path: old.values[path] for path in lost if old and path in old.values}

@@ -37,7 +37,7 @@ def mend(
     earlier: Sequence[Lesson],
     others: Sequence[Page],
 ) -> Mend | None:
-    """New rules for the labelled fields. They must also give the `earlier` lessons, and suit `others`."""
+    """New rules for the labelled fields, which also give `earlier` lessons and suit `others`."""
     old, page, finding = exam.layout, exam.page, diagnosis.finding
     lesson = Lesson(page, finding.records, old.many)
     names = {name for record in lesson.records for name in record}
@@ -102,7 +102,7 @@ def only(lesson: Lesson, names: set[str]) -> Lesson:
 
 
 def retired(field: Field | Layout) -> Any:
-    """A field that reads nothing. Its rules stay as spares, which keep its type and may find it again."""
+    """A field that reads nothing. Its rules stay as spares, to keep its type and to find it."""
     if isinstance(field, Layout):
         return Layout({name: retired(inner) for name, inner in field.fields.items()}, field.records)
     return Field((), field.many, (*field.rules, *field.spares)[:3])
@@ -134,7 +134,7 @@ def _in_order(new: Field | Layout, old: Field | Layout) -> Field | Layout:
 
 
 def _holds(sheets: Sequence[Sheet], dossier: Dossier) -> bool:
-    """Whether a new rule reads its own page, and doesn't read one fixed text where values used to vary."""
+    """Whether a new rule reads its own page, and no fixed text where values used to vary."""
     firsts = [matches[0].value for sheet in sheets if (matches := sheet.matches(dossier.path, 1))]
     is_fixed = (
         len(firsts) > 3

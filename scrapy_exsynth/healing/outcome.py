@@ -31,7 +31,8 @@ class Repair:
 
     def __str__(self) -> str:
         samples = ", ".join(map(repr, self.samples))
-        return f"{self.field}: was {self.old}; now {self.new}; because {self.evidence}; reads {samples}"
+        change = f"{self.field}: was {self.old}; now {self.new}"
+        return f"{change}; because {self.evidence}; reads {samples}"
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"samples": list(self.samples)}

@@ -2,8 +2,8 @@
 
 from scrapy_exsynth.healing.ledger import NEW_EXAMPLES, Ledger
 from scrapy_exsynth.healing.memory import Memory
-from scrapy_exsynth.healing.rulebook import Rulebook
-from scrapy_exsynth.healing.symptoms import EMPTY, MISSING, PAGE, Exam, Examiner
+from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS, Rulebook
+from scrapy_exsynth.healing.symptoms import CONSTANT, EMPTY, MISSING, PAGE, Exam, Examiner
 from scrapy_exsynth.healing.triage import NO_RESULTS
 from scrapy_exsynth.healing.verdicts import Verdict, Verdicts
 from scrapy_exsynth.pages.page import Page
@@ -27,10 +27,13 @@ class Reader:
         self.refresh()
 
     def refresh(self) -> None:
-        """Call this when layouts or looks have changed. The layout that was last in use goes first."""
-        self.order = sorted(
-            self.book.layouts, key=lambda n: (self.memory.survey(n).used, n), reverse=True
-        )
+        """Call this when layouts or looks have changed. Those unused for longest are dropped."""
+        survey = self.memory.survey
+        self.order = sorted(self.book.layouts, key=lambda n: (survey(n).used, n), reverse=True)
+        for number in self.order[MAX_LAYOUTS:]:
+            self.book.drop(number)
+        del self.order[MAX_LAYOUTS:]
+        self.memory.surveys = {number: survey(number) for number in sorted(self.order)}
         self.examiner.reset()
 
     @property
@@ -38,7 +41,7 @@ class Reader:
         return self._pages < _CLOSE_WATCH or not self._pages % _SAMPLING
 
     def examine(self, page: Page) -> Exam:
-        """The page as the first layout without symptoms reads it, else as the least troubled one."""
+        """The page as read by the first layout without symptoms, else the least troubled."""
         exams = []
         for number in self.order:
             exam = self.examiner.examine(
@@ -48,6 +51,12 @@ class Reader:
                 return exam
             exams.append(exam)
         return max(exams, key=_soundness)
+
+    def affected(self, exam: Exam, path: str) -> list[str]:
+        """The pages that a break has touched, this one last."""
+        if CONSTANT in exam.kinds(path):
+            return [*self.examiner.run_of(path), exam.page.url]
+        return [*self.ledger.gap(exam.number, path), exam.page.url]
 
     def give_out(self, exam: Exam, verdict: Verdict) -> list[Record]:
         """The records that a verdict leaves."""
@@ -72,7 +81,8 @@ class Reader:
                 lost += [path] if ledger.is_doubted(exam.number, path) else []
             if path not in lost:
                 self.memory.profile(path).count(sheet.fill(path))
-        self.memory.survey(exam.number).used = self.memory.crawls
+        if exam.number in self.book.layouts:
+            self.memory.survey(exam.number).used = self.memory.crawls
         self.examiner.passed(exam)
         if (exam.snapshot or self._is_sampled) and exam.number not in self.on_probation:
             self.memory.remember(sheet, self.example_urls, lost)

@@ -71,7 +71,7 @@ class Relabeller:
     def choose(
         self, ranks: Mapping[str, list[Scored]], taken: Iterable[tuple[str, Candidate]] = ()
     ) -> dict[str, Scored]:
-        """At most one clear winner for each path. The surest choose first, and none takes another's."""
+        """At most one clear winner a path. The surest choose first, and none takes another's."""
         chosen: dict[str, Scored] = {}
         owners = list(taken)
         left = {path: [*filter(self._is_eligible, ranked[:12])] for path, ranked in ranks.items()}
@@ -202,7 +202,7 @@ class Relabeller:
         return judge.rank(columns(self.scene, judge.dossier, rows), len(rows))
 
     def label_rows(self, chosen: Mapping[str, Scored], count: int) -> dict[int, Labels]:
-        """Labels by path, for a few rows that are typical and that show every column between them."""
+        """Labels by path, for a few typical rows that show every column between them."""
         rows: list[Labels] = [{} for _ in range(count)]
         fit = [0.0] * count
         for path, scored in chosen.items():
@@ -245,9 +245,7 @@ class Relabeller:
             inner = self._for_one_record() if layout.many else self
             for record, scope in zip(finding.records, scopes, strict=True):
                 found = inner.item(nested, f"{prefix}{name}.", scope)
-                if records := [
-                    each[ENTRY] if ENTRY in each else each for each in found.records if each
-                ]:
+                if records := [each.get(ENTRY, each) for each in found.records if each]:
                     record[name] = records if nested.many else records[0]
                     finding.evidence |= found.evidence
 

@@ -74,7 +74,7 @@ class Rulebook:
         return undone
 
     def forget_changes(self) -> None:
-        """New examples overrule what was rejected, and the layouts that they amend can't be undone."""
+        """New examples overrule what was rejected, and make earlier changes final."""
         self._undo, self.rejected = [], []
 
     def to_json(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Learning from the declared examples: at first, after an edit, and while other pages refine the rules."""
+"""Learning from the declared examples: at first, after an edit, and as pages refine the rules."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,6 @@ from scrapy_exsynth.healing.declared import Declared
 from scrapy_exsynth.healing.memory import without_password
 from scrapy_exsynth.healing.mender import only, retired
 from scrapy_exsynth.healing.reader import Reader
-from scrapy_exsynth.healing.rulebook import MAX_LAYOUTS
 from scrapy_exsynth.healing.sheet import Sheet, top
 from scrapy_exsynth.healing.survey import take_survey
 from scrapy_exsynth.healing.symptoms import MARGIN, MOVED, Exam
@@ -102,7 +101,7 @@ class Schooling:
             self._install()
 
     def notice(self, page: Page) -> None:
-        """Keep a page that reads well if it is an example's, and no other page has confirmed the rules."""
+        """Keep an example's page that reads well, while no other has confirmed the rules."""
         if self._awaited and (url := without_password(page.url)) in self._awaited:
             self._in_hand[url] = page
 
@@ -115,7 +114,7 @@ class Schooling:
         )
 
     def reopen(self, pages: Sequence[Page], witnesses: Sequence[Page]) -> None:
-        """Resume the study of rules that an earlier crawl learned from the examples' pages alone."""
+        """Resume the study of rules that were learned from the examples' pages alone."""
         if not self._awaited or self._study:
             return
         exams = [self.reader.examine(page) for page in (*pages, *witnesses)]
@@ -166,7 +165,7 @@ class Schooling:
             if number in self._numbers:
                 continue
             if layout.fields.keys() <= fields.keys():
-                self._drop(number)
+                self.book.drop(number)
             else:
                 self.book.put(Layout({**layout.fields, **fields}, layout.records), number)
 
@@ -185,9 +184,6 @@ class Schooling:
             number = book.put(layout, number)
             self._numbers[n : n + 1] = [number]
             self._note(number, changed)
-        self.reader.refresh()
-        for number in self.reader.order[MAX_LAYOUTS:]:
-            self._drop(number)
         self.reader.refresh()
 
     def _note(self, number: int, changed: set[str]) -> None:
@@ -215,10 +211,6 @@ class Schooling:
         for sheet in sheets:  # where the user's own examples are is beyond suspicion
             exam = self.reader.examiner.examine(number, layout, sheet.page, thorough=False)
             survey.muted += [str(each) for each in exam.symptoms if each.kind in (MARGIN, MOVED)]
-
-    def _drop(self, number: int) -> None:
-        self.book.drop(number)
-        self.memory.surveys.pop(number, None)
 
 
 def _evidence(pages: Sequence[Page]) -> list[Page]:

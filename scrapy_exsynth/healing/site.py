@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from scrapy_exsynth.errors import LimitError
@@ -40,7 +39,7 @@ class Site:
 
     def _start(self, book: Rulebook, memory: Memory) -> None:
         self._book, self._memory = book, memory
-        self._used_to_work = bool(book.layouts)
+        self._ledger.used_to_work |= bool(book.layouts)
         memory.crawls += 1
         self._reader = Reader(book, memory, self._ledger)
         urls = [
@@ -90,8 +89,8 @@ class Site:
         return self._memory.to_json()
 
     def fork(self) -> "Site":
-        """A site for another host, which starts from these rules and from what is known of the fields."""
-        rules = self.rules_json() | {"history": [], "undo": []}
+        """A site for another host, with these rules and what is known of the fields."""
+        rules = {**self.rules_json(), "history": [], "undo": []}
         return Site.load(rules, self.memory_json() | {"pages": [], "problems": {}}, self.declared)
 
     @property
@@ -197,7 +196,7 @@ class Site:
             if exam.layout.many or not exam.snapshot:
                 yield PAGE, "it has another design"
         elif EMPTY in exam.kinds(PAGE):
-            if exam.snapshot or not (ledger.is_alive or ledger.gave_records):
+            if exam.snapshot or not ledger.site_works:
                 yield PAGE, EMPTY
         else:
             for path, kind, _ in exam.symptoms:
@@ -214,38 +213,19 @@ class Site:
     ) -> Outcome:
         """Decide the records of doubted pages, repairing the rules if they broke. Heavy."""
         pages = [reading.page for reading in readings]
-        outcome = Outcome([[] for _ in pages])
         try:
             self._schooling.reopen(pages, witnesses)
             self._schooling.refine([each.page for each in readings if each.doubt == _UNCONFIRMED])
         except LimitError:
             self._schooling.end()
         if not self._reader.order:
-            return outcome
-        ailing = [page for page in witnesses if self._inquiry.hear(page)]
-        for page in pages:
-            self._inquiry.hear(page)
-        # Known pages go first: their remembered values make the surest repairs.
-        queue = [*enumerate(pages), *((-1, page) for page in ailing)]
-        queue.sort(key=lambda each: self._memory.snapshot(each[1].url) is None)
-        decide = partial(
-            self._inquiry.settle, others=[*pages[:16], *ailing], repairs=outcome.repairs, heal=heal
-        )
-        decisions = {index: (decide(page), self.revision) for index, page in queue}
-        for index, page in enumerate(pages):
-            (exam, verdict), revision = decisions[index]
-            if (
-                exam.symptoms and revision != self.revision
-            ):  # a later page's repair may serve this one
-                exam, verdict = decide(page)
-            outcome.records[index] = self._reader.give_out(exam, verdict)
-        outcome.failures = self._ledger.take()
-        return outcome
+            return Outcome([[] for _ in pages])
+        return self._inquiry.settle(pages, witnesses, heal=heal)
 
     def close(self) -> list[Failure]:
         """What only the end of a crawl shows. Call it before the last `memory_json`."""
         self._schooling.end()
-        self._ledger.close(used_to_work=self._used_to_work)
+        self._ledger.close()
         self._memory.problems = {path or PAGE: why for path, why in self._ledger.reported.items()}
         return self._ledger.take()
 
@@ -268,8 +248,6 @@ class Site:
         """Undo the latest change of rules, never to make it again. Returns what was undone."""
         undone = self._book.rollback()
         self._memory.forget({top(repair.field) for repair in undone}, looks=False)
-        for number in self._memory.surveys.keys() - self._book.layouts.keys():
-            del self._memory.surveys[number]
         self._reader.refresh()
         return undone
 

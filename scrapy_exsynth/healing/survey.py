@@ -45,8 +45,10 @@ def take_survey(survey: Survey, sheet: Sheet, paths: Iterable[str]) -> None:
     page, fields = sheet.page, dict(leaves(sheet.layout))
     for path in paths:
         if cells := sheet.cells.get(path):
-            cell = cells[len(cells[:10]) // 2]
-            look = look_of(page, cell.matches[0])
+            middle = len(cells[:10]) // 2  # a list may start with a header, and have sale prices
+            for cell in (*cells[middle : middle + 3], cells[middle]):
+                if not (look := look_of(page, cell.matches[0])).is_struck:
+                    break
             if look.is_labelled and not look.is_part and not _has_fixed_label(sheet, cells):
                 look = look._replace(is_labelled=False)
             survey.looks[path] = look

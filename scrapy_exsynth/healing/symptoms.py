@@ -1,4 +1,4 @@
-"""The checks that every page gets. They only raise suspicion, so they are cheap and never build a tree."""
+"""The checks that every page gets. They only raise suspicion: they are cheap, and build no tree."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from lxml import etree
 from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.healing.likeness import MAX_TEXT, style_of
 from scrapy_exsynth.healing.look import Look, label_stems, may_be_struck
-from scrapy_exsynth.healing.memory import Memory, Profile, Snapshot, Survey
+from scrapy_exsynth.healing.memory import ALWAYS, Memory, Profile, Snapshot, Survey
 from scrapy_exsynth.healing.sheet import Cell, Sheet, leaves, spelling
 from scrapy_exsynth.healing.template import NOT_FOUND, plain_text
 from scrapy_exsynth.pages.page import Page
@@ -38,7 +38,8 @@ MERGED = "its entries have run together"
 DISPUTED = "the spare rules read another value"
 CONSTANT = "the value no longer varies"
 
-_MAX_KNOWN = 2000  # results of checks that are kept
+_MAX_SETTINGS = 500  # of one field, whose faults are kept
+_FILL_DROP = 0.4  # in the share of a list's records that have an optional field
 _CONSTANT_RUN = 4  # pages
 
 
@@ -68,6 +69,11 @@ class Exam:
 
     def kinds(self, path: str) -> set[str]:
         return {symptom.kind for symptom in self.symptoms if symptom.path == path}
+
+    def expects(self, path: str, profile: Profile) -> bool:
+        """Whether the page should have a value for a field."""
+        had_one = self.snapshot is not None and path in self.snapshot.values
+        return had_one or profile.is_usual or profile.is_overdue
 
     def sound(self, path: str) -> list[Cell]:
         """The field's cells that are not suspects."""
@@ -106,14 +112,14 @@ def strangers(sheet: Sheet) -> list[Element]:
 class Examiner:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
-        self._known: dict[
-            Any, str | None
-        ] = {}  # what each setting and form of a value turned out to be
+        self._faults: dict[tuple[int, str], dict[Any, str | None]] = {}  # by layout, path, setting
+        self._odd: dict[Any, bool] = {}  # by the form of a value
         self._runs: dict[str, deque[tuple[str, Any]]] = {}  # by path: the last pages with one value
 
     def reset(self) -> None:
         """Call this when looks or rules have changed."""
-        self._known.clear()
+        self._faults.clear()
+        self._odd.clear()
 
     def examine(self, number: int, layout: Layout, page: Page, *, thorough: bool) -> Exam:
         sheet = Sheet(layout, page)
@@ -121,14 +127,13 @@ class Examiner:
         if not sheet.records and not sheet.problems:
             exam.symptoms.append(Symptom(PAGE, EMPTY))
             return exam
-        if len(self._known) > _MAX_KNOWN:
-            self.reset()
         survey = self.memory.survey(number)
+        asides = _asides(sheet.scopes) if layout.many else set()
         for path, cells in sheet.cells.items():
             if not cells or len(cells) < len(sheet.records):
                 self._check_fill(exam, path)
             if cells:
-                self._check_place(exam, path, cells, survey)
+                self._check_place(exam, path, survey, asides)
                 self._check_form(exam, path, cells)
         for path, leaf in leaves(layout) if thorough or exam.snapshot else ():
             if cells := sheet.cells.get(path, []):
@@ -161,39 +166,33 @@ class Examiner:
 
     def _check_fill(self, exam: Exam, path: str) -> None:
         profile, fill = self.memory.profile(path), exam.sheet.fill(path)
-        if fill:
-            if (
-                fill < 1
-                and (profile.row_fill > 0.97 or fill < profile.row_fill - 0.4)
-                and profile.pages
-            ):
-                exam.symptoms.append(Symptom(path, GAPS))
-        elif (
-            profile.is_usual
-            or profile.is_overdue
-            or (exam.snapshot and path in exam.snapshot.values)
-        ):
-            exam.symptoms.append(Symptom(path, MISSING))
-        elif profile.pages and path not in self.memory.survey(exam.number).looks:
-            exam.symptoms.append(
-                Symptom(path, MISSING)
-            )  # an optional field, not yet found in this layout
+        if not profile.pages:
+            return
+        if not fill:
+            is_unfound = path not in self.memory.survey(exam.number).looks  # in this layout
+            if is_unfound or exam.expects(path, profile):
+                exam.symptoms.append(Symptom(path, MISSING))
+        elif profile.row_fill > ALWAYS or fill < profile.row_fill - _FILL_DROP:
+            exam.symptoms.append(Symptom(path, GAPS))
 
-    def _check_place(self, exam: Exam, path: str, cells: list[Cell], survey: Survey) -> None:
-        look = survey.looks.get(path)
+    def _check_place(self, exam: Exam, path: str, survey: Survey, asides: set[Element]) -> None:
+        cells, look = exam.sheet.cells[path], survey.looks.get(path)
         if look is None:
             exam.symptoms.append(Symptom(path, UNSEEN))
             look = Look()
-        faults = self._known.setdefault((exam.number, path), {})
+        key = exam.number, path
+        faults = self._faults.get(key) or self._faults.setdefault(key, {})
+        if len(faults) > _MAX_SETTINGS:
+            faults.clear()
+        # A box of suggestions may have the same markup. A list's records have been checked for it.
+        place = None if exam.layout.many else _place(cells[0].matches[0].element)
         found = set()
         for cell in cells:
             element = cell.matches[0].element
             if element is None:
                 continue
-            setting = _setting(element)
+            setting = _setting(element), (cell.scope in asides if asides else place)
             if (fault := faults.get(setting, "")) == "":
-                if len(faults) > _MAX_KNOWN:
-                    faults.clear()
                 fault = faults[setting] = _fault(element, cell.matches[0].text, look)
             if fault:
                 found.add(fault)
@@ -216,11 +215,11 @@ class Examiner:
             text[0].isalpha(),
             text[-1].isdigit(),
         )
-        if form not in self._known:
-            self._known[form] = _is_odd(spelling(match), self.memory.profile(path))
-        if self._known[form]:
+        if form not in self._odd:
+            self._odd[form] = _is_odd(spelling(match), self.memory.profile(path))
+        if self._odd[form]:
             exam.symptoms.append(Symptom(path, ODD, form))
-        run = self._runs.get(path, ())
+        run = self._runs.get(path, deque())
         if (
             len(run) == _CONSTANT_RUN
             and run[-1][1] == match.value
@@ -276,6 +275,16 @@ class Examiner:
                 old[path][0] != str(firsts[path].value)[:MAX_TEXT] for path in steady
             ):
                 exam.symptoms.append(Symptom(PAGE, REPLACED))
+
+
+def _place(element: Element | None) -> str | None:
+    return None if element is None else str(element.getroottree().getpath(element))
+
+
+def _asides(scopes: list[Element]) -> set[Element]:
+    """The records that are in a margin. They come before or after the others."""
+    ends = [each for each in scopes[:1] + scopes[1:][-1:] if etree.iselement(each)]
+    return set(filter(in_margin, scopes)) if any(map(in_margin, ends)) else set()
 
 
 def _setting(element: Element) -> tuple[Any, ...]:

@@ -18,16 +18,19 @@ _OWN_URLS = etree.XPath("//link[@rel='canonical']/@href | //meta[@property='og:u
 _NUMBERS = re.compile(r"\d+")
 
 NOT_FOUND = re.compile(
-    r"\W*(?:(?:oops|sorry|error|fehler|erreur)\W+)?(?:40[34]\b|410\b|50[023]\b)?\W*"
-    r"(?:(?:this |that |the )?(?:\w+ )?(?:(?:was |is |could )?not (?:be )?found|(?:is )?no longer (?:available|exists)"
-    r"|does(?: not|n.t) exist|unavailable)|we (?:can.?t|could ?n.t|cannot) find.{0,40}|something went wrong"
+    r"\W*(?:(?:oops|sorry|error|fehler|erreur)\W+)?(?:40[34]\b|410\b|50[023]\b)?\W{0,5}"
+    r"(?:(?:this |that |the )?(?:\w+ )?(?:(?:was |is |could )?not (?:be )?found"
+    r"|(?:is )?no longer (?:available|exists)|does(?: not|n.t) exist|unavailable)"
+    r"|we (?:can.?t|could ?n.t|cannot) find.{0,40}|something went wrong"
     r"|(?:\w+ )?(?:nicht gefunden|introuvable|no encontrad[ao]|non trovat[ao]|niet gevonden)"
     r"|(?<=[45]\d\d)|(?<=[45]\d\d )error)\W*(?:[|\u2013-] .*)?$",
     re.IGNORECASE,
 )
 _NO_RESULTS = re.compile(
-    r"\b(?:(?:no|0|zero) (?:\w+ )?(?:results?|match(?:es)?|(?:products|items|records|entries) (?:were )?(?:found|match))"
-    r"|nothing (?:was )?(?:found|match)|did ?n.t match|did not match|keine (?:ergebnisse|treffer)|aucun r.sultat)",
+    r"\b(?:(?:no|0|zero) (?:\w+ )?(?:results?|match(?:es)?"
+    r"|(?:products|items|records|entries) (?:were )?(?:found|match))"
+    r"|nothing (?:was )?(?:found|match)|did ?n.t match|did not match"
+    r"|keine (?:ergebnisse|treffer)|aucun r.sultat)",
     re.IGNORECASE,
 )
 

@@ -1,4 +1,4 @@
-"""Pages that are no evidence of a redesign: block pages, error pages, and pages about something else."""
+"""Pages that are no evidence of a redesign: blocks, errors, and pages about something else."""
 
 from urllib.parse import urlsplit
 
@@ -66,9 +66,9 @@ def dismiss(exam: Exam, survey: Survey, *, redesigned: bool) -> Verdict | None:
     is_sparse = 2 * sum(map(bool, sheet.cells.values())) <= len(
         sheet.cells
     ) or NOTICE in exam.kinds(PAGE)
-    if (is_sparse or redesigned or page.status >= 400) and (reason := blank_reason(page)):
-        if "script" not in reason or not (sheet.records or documents(page)):
-            return Verdict(reason, is_blocked=True)
+    reason = blank_reason(page) if is_sparse or redesigned or page.status >= 400 else None
+    if reason and ("script" not in reason or not (sheet.records or documents(page))):
+        return Verdict(reason, is_blocked=True)
     if is_sparse and says_not_found(page):
         return Verdict(NOT_FOUND)
     is_plain = not redesigned or len(plain_text(page)) < _SHORT_PAGE

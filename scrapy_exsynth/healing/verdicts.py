@@ -39,7 +39,7 @@ class Verdicts:
             del self._settled[kind]
 
     def find(self, exam: Exam) -> Verdict | None:
-        """The verdict on a page with the same symptoms, if this one has no markup that it lacked."""
+        """The verdict on a page with the same symptoms, if this one has no new markup."""
         settled = self._settled.get(_kind(exam))
         if not settled:
             return None

@@ -1,43 +1,49 @@
-"""What each sign adds to a candidate's log-odds. evidence.py says how the signs are measured."""
+"""What each sign adds to a candidate's log-odds. evidence.py measures the signs.
+
+The weights are a conditional logit model, fitted to real redesigns of news, recipe and court
+sites. Those for amounts, labels, margins, hidden text and the old rules are set by judgement.
+"""
 
 WEIGHTS = {
-    "address": 2.7,
-    "new label": -4.5,
-    "captioned": -2.9,
+    # The odds before any evidence
     "single": 0.0,
-    "series": -4.4,
+    "series": -4.4,  # a field with many values
     "column": -2.5,
+    "entries": 2.0,  # for each e-fold in a series' length
+    "gaps": -11.7,  # records that the column lacks
+    # The kind of value
     "length": -4.1,
     "digits": -5.1,
     "capitals": -1.9,
     "sentence": -2.4,
     "date": 5.0,
     "not date": -0.5,
-    "symbol": 2.5,
+    "symbol": 2.5,  # a currency or per cent sign
     "no symbol": -2.0,
     "shape": 0.7,
-    "code": 2.5,
+    "code": 2.5,  # the one pattern that values have kept to
     "not code": -2.0,
+    "address": 2.7,  # a URL with the usual words
     "vocabulary": 4.1,
-    "known value": 1.5,
     "variety": -2.4,
-    "gaps": -11.7,
-    "entries": 2.0,
+    "captioned": -2.9,  # it is a label, or includes its own
+    # Remembered values
+    "changed": -5.3,  # the page is known, so its value should be
     "same": 5.1,
     "near": 5.4,
     "very near": 2.1,
-    "within": 2.2,
-    "same short": 6.4,
+    "within": 2.2,  # one value has all the words of the other
     "changed short": -3.7,
-    "changed": -5.3,
+    "same short": 6.4,
     "same amount": 3.0,
-    "former": -6.0,
-    "replaces": 3.0,
-    "another's": -6.0,
-    "same records": 6.3,
     "recall": 6.6,
     "precision": 2.9,
     "same entries": 1.0,
+    "same records": 6.3,
+    "known value": 1.5,  # from another page
+    "another's": -6.0,  # a value of another field
+    "furniture": -3.1,  # text that the old page had elsewhere
+    # The old rules, and the page's metadata
     "current": 2.5,
     "spare": 2.0,
     "echo": 6.1,
@@ -45,35 +51,62 @@ WEIGHTS = {
     "named echo": 5.3,
     "no named echo": -2.7,
     "echo here": 2.8,
+    # Labels
+    "marked label": 6.5,
+    "label": 1.4,  # only the text before it
+    "field name label": 3.0,
+    "other label": -4.0,
+    "new label": -4.5,  # it used to have none
+    "known label": -3.0,  # one that the old page had for something else
+    "former": -6.0,  # "list price" and the like
+    "heading": 0.3,
+    # Markup and place
     "names": 0.8,
     "context": 0.3,
     "field name": 2.5,
-    "field name above": 0.1,
-    "field name label": 3.0,
-    "marked label": 6.5,
-    "label": 1.4,
-    "other label": -4.0,
-    "follower": 0.0,
-    "heading": 0.3,
     "tag": 1.8,
     "main heading": 1.7,
     "other heading": -0.6,
-    "source": -0.7,
+    "source": -0.7,  # another attribute
     "part": -3.1,
-    "whole": 0.0,
-    "struck": -12.0,
-    "margin": -4.0,
-    "hidden": -1.5,
     "link": -1.1,
+    "hidden": -1.5,
+    "margin": -4.0,
+    "struck": -12.0,
+    "replaces": 3.0,  # beside a struck-out amount
     "moved": -0.1,
     "far": -0.4,
-    "later": -1.2,
-    "crowd": 0.0,
-    "furniture": -3.1,
-    "known label": -3.0,
-    "known neighbour": 0.0,
+    "later": -1.2,  # not the first of its kind
 }
 
+# Signs that the candidate has a value which the field has had
+REMEMBERED = (
+    "very near",
+    "same short",
+    "same amount",
+    "recall",
+    "same records",
+    "known value",
+    "echo",
+)
+# Signs that say outright that it is the field
+NAMING = (
+    "same",
+    "same amount",
+    "recall",
+    "same records",
+    "echo",
+    "named echo",
+    "marked label",
+    "field name",
+    "field name label",
+    "main heading",
+    "replaces",
+)
+# Signs that say more than that it could be
+IDENTIFYING = (*NAMING, "very near", "spare", "label", "names")
+
+# For the account of a repair
 REASONS = {
     "same": "it has the remembered value",
     "same amount": "it has the remembered value",
