@@ -101,8 +101,8 @@ def crawl(server, store_path, caplog):
         defaults = {"EXSYNTH_STORE": str(store_path), "DOWNLOADER_MIDDLEWARES": {ExampleHosts: 1}}
         crawler = CrawlerRunner(SETTINGS | defaults | settings).create_crawler(spider)
         items, start = [], len(caplog.records)
-        handlers = {signals.item_scraped: lambda item: items.append(item)} | (on or {})
-        for signal, handler in handlers.items():
+        handlers = [(signals.item_scraped, lambda item: items.append(item)), *(on or {}).items()]
+        for signal, handler in handlers:
             crawler.signals.connect(handler, signal)
         await crawler.crawl()
         return Crawl(crawler, items, caplog.records[start:])

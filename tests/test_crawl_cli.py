@@ -95,6 +95,7 @@ def test_another_reactor_gets_a_clear_error(project):
     assert done.returncode == 1 and "needs asyncio" in done.stderr
 
 
+@pytest.mark.skipif(not HAS_STATUS, reason="it needs httpx")
 def test_without_a_reactor(project):
     done = project.run("crawl", "books", "-o", "out.jsonl", "-s", "TWISTED_REACTOR_ENABLED=False")
     assert scraped(project) == shop.stock()[5:], done.stderr

@@ -9,7 +9,7 @@ from shop import Book
 from twisted.internet.defer import Deferred, gatherResults
 
 from scrapy_exsynth import Example, extract, signals
-from scrapy_exsynth.crawl import keeper
+from scrapy_exsynth.crawl import shared, tutor
 from scrapy_exsynth.stores import Store
 
 RULES = "rules/books/127.0.0.1/Book.json"
@@ -111,9 +111,9 @@ async def test_a_block_that_starts_in_mid_crawl(server, crawl, spider):
 
 async def test_a_few_error_pages_are_no_failure(server, crawl, spider):
     await crawl(spider)
-    server.pages |= {"/2": Reply("", 500), "/3": Reply("", 404)}
+    server.pages |= {"/2": Reply("", 500), "/3": Reply("", 404), "/4": shop.list_page([])}
     result = await crawl(spider)
-    assert (len(result.items), result.counts, result.errors) == (20, (0, 0, 0), [])
+    assert (len(result.items), result.counts, result.errors) == (15, (0, 0, 0), [])
 
 
 async def test_workers_learn_and_repair_once_between_them(server, crawl, spider):
@@ -128,6 +128,18 @@ async def test_workers_learn_and_repair_once_between_them(server, crawl, spider)
     results = await together(*map(crawl, workers))
     assert sorted(bool(result.counts[1]) for result in results) == [False, True]
     assert shop.by_price(results[0].records + results[1].records) == shop.stock(6)[5:]
+
+
+async def test_without_a_url_a_worker_that_never_sees_the_examples_takes_up_anothers_rules(
+    server, crawl, spider, monkeypatch
+):
+    class Title(Item):
+        title = Field(examples=[book["title"] for book in shop.books(0, 2)])
+
+    monkeypatch.setattr(tutor, "QUIET_SECONDS", 30)
+    server.pages["/0"] = Reply(server.pages["/0"], delay=0.2)
+    results = await together(*(crawl(shop.spider([server.url(p)], Title)) for p in ("/1", "/0")))
+    assert [(len(each.items), each.counts) for each in results] == [(5, (0, 0, 0)), (5, (1, 0, 0))]
 
 
 async def test_a_worker_takes_up_a_repair_in_mid_crawl(server, crawl, spider):
@@ -158,8 +170,8 @@ async def test_the_store_is_not_written_per_page(server, crawl, spider, monkeypa
 
 async def test_a_long_crawl_stores_its_memory_as_it_goes(server, crawl, spider, monkeypatch):
     await crawl(spider)
-    monkeypatch.setattr(keeper, "SYNC_PAGES", 10)
-    monkeypatch.setattr(keeper, "SYNC_SECONDS", 0)
+    monkeypatch.setattr(shared, "SYNC_PAGES", 10)
+    monkeypatch.setattr(shared, "SYNC_SECONDS", 0)
     writes, write = [], Store.write
     monkeypatch.setattr(Store, "write", lambda *call: writes.append(call[1]) or write(*call))
     await crawl(spider_for(server, list(range(6)) * 5))

@@ -16,7 +16,7 @@ from server import Reply, redirect
 from shop import Book
 
 from scrapy_exsynth import Example, extract, signals
-from scrapy_exsynth.crawl import keeper
+from scrapy_exsynth.crawl import tutor
 
 RULES = "rules/books/127.0.0.1/Book.json"
 
@@ -112,8 +112,23 @@ async def test_without_a_url_earlier_pages_wait_for_the_examples_page(server, cr
     assert (len(result.items), result.counts, len(server.requests)) == (20, (1, 0, 0), 4)
 
 
+async def test_without_a_url_the_wait_outlasts_the_download_delay(crawl, urls, monkeypatch):
+    monkeypatch.setattr(tutor, "QUIET_SECONDS", 0.15)
+    spider = shop.spider(urls[1::-1], titled("The Silent Harbour", "The Crimson Orchard"))
+    result = await crawl(spider, DOWNLOAD_DELAY=0.6, CONCURRENT_REQUESTS_PER_DOMAIN=1)
+    assert (len(result.items), result.errors) == (10, [])
+
+
+async def test_without_a_url_an_edit_is_learned_where_the_examples_were(server, crawl, urls):
+    await crawl(shop.spider(urls[:1], titled("The Silent Harbour", "The Crimson Orchard")))
+    result = await crawl(
+        shop.spider(urls[1:2], titled("The Crimson Orchard", "The Hollow Lantern"))
+    )
+    assert (len(result.items), result.counts) == (5, (1, 0, 0))
+
+
 async def test_without_a_url_the_wait_ends_when_nothing_more_comes(crawl, urls, monkeypatch):
-    monkeypatch.setattr(keeper, "QUIET_SECONDS", 0.2)
+    monkeypatch.setattr(tutor, "QUIET_SECONDS", 0.2)
     result = await crawl(shop.spider(urls[1:], titled("The Silent Harbour", "The Crimson Orchard")))
     [error] = result.errors
     assert "example_url" in error and "nearest text" in error
@@ -122,7 +137,7 @@ async def test_without_a_url_the_wait_ends_when_nothing_more_comes(crawl, urls, 
 
 
 async def test_without_a_url_a_late_examples_page_still_teaches(server, crawl, urls, monkeypatch):
-    monkeypatch.setattr(keeper, "WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(tutor, "WAIT_SECONDS", 0.1)
     page, gave_up = server.pages["/0"], threading.Event()
     server.pages["/0"] = lambda _: gave_up.wait(30) and page
     spider = shop.spider(urls[:2], titled("The Silent Harbour", "The Crimson Orchard"))

@@ -8,7 +8,7 @@ from server import Reply, redirect
 from shop import Book
 
 from scrapy_exsynth import Example
-from scrapy_exsynth.crawl import extractor, keeper
+from scrapy_exsynth.crawl import extractor, tutor
 from scrapy_exsynth.crawl.extension import Extraction
 
 EXAMPLES = [Example("http://www.shop.example/0", *shop.books(0, 2), item=Book)]
@@ -20,7 +20,7 @@ class Title(scrapy.Item):
 
 @pytest.fixture(autouse=True)
 def hosts(server, monkeypatch):
-    monkeypatch.setattr(keeper, "QUIET_SECONDS", 0.2)
+    monkeypatch.setattr(tutor, "QUIET_SECONDS", 0.2)
     for host in ("www.shop", "shop", "de.shop", "other"):
         server.pages |= {f"http://{host}.example{k}": v for k, v in shop.catalogue().items()}
 

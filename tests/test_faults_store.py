@@ -9,7 +9,7 @@ import shop
 from scrapy import signals
 from shop import Book
 
-from scrapy_exsynth import Example
+from scrapy_exsynth import Example, extract
 from scrapy_exsynth.crawl import storage
 from scrapy_exsynth.errors import StoreError
 from scrapy_exsynth.stores import open_store
@@ -156,12 +156,15 @@ async def test_damage_in_a_read_only_store(crawl, spider, store_path, monkeypatc
 async def test_a_store_that_goes_away_in_mid_crawl(server, crawl, spider, monkeypatch):
     await crawl(spider)
 
-    def go_away():
+    async def parse(self, response):
+        books = await extract(response, Book)
         server.pages = shop.catalogue(4, design=2)
         fail(monkeypatch, "_read", "_write", "_try_lock", "_keys", code=errno.EIO)
+        return [*books, *response.follow_all(spider.start_urls[1:])]
 
-    result = await crawl(spider, on={signals.item_scraped: go_away}, CONCURRENT_REQUESTS=1)
-    assert not result.failed and result.counts[1] and result.stats["exsynth/store_errors"]
+    attributes = {"start_urls": spider.start_urls[:1], "parse": parse}
+    result = await crawl(type("Spider", (spider,), attributes))
+    assert is_whole(result) and result.counts[1] and result.stats["exsynth/store_errors"]
     assert sum("The store failed" in warning for warning in result.warnings) == 1
 
 
@@ -187,14 +190,21 @@ async def test_a_worker_that_keeps_the_lock_delays_others_for_a_bounded_time(
 
 
 async def test_no_password_reaches_the_log_the_stats_or_the_store(server, crawl, store_path):
-    def url(path):
-        return server.url(path).replace("//", "//ann:hunter2@")
+    def with_login(url):
+        return url.replace("//", "//ann:hunter2@")
+
+    async def parse(self, response):
+        return await extract(response.replace(url=with_login(response.url)), Book)
 
     server.pages = shop.catalogue(4)
     examples = [
-        Example(url("/0"), *(book | {"price": 99.0} for book in shop.books(0, 2)), item=Book)
+        Example(
+            with_login(server.url("/0")),
+            *(book | {"price": 99.0} for book in shop.books(0, 2)),
+            item=Book,
+        )
     ]
-    spider = shop.spider([url(f"/{n}") for n in (1, 2, 3)], examples=examples)
+    spider = shop.spider([server.url(f"/{n}") for n in (1, 2, 3)], parse=parse, examples=examples)
     results = [await crawl(spider)]
     server.pages = shop.catalogue(4, design=2)
     results.append(await crawl(spider))

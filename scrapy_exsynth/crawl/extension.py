@@ -102,7 +102,7 @@ class Extraction:
             self._crawler.stats.set_value("finish_reason_error", True)
         self._storage.wake()
         for keeper in keepers:
-            await keeper.save()
+            await keeper.shared.save()
         self.archive.store.close()
 
     def _report_unserved(self, spider: Spider, keepers: list[Keeper], *, finished: bool) -> None:

@@ -10,6 +10,7 @@ from scrapy.http import Response
 from scrapy_exsynth.crawl.alerts import Alerts, SiteAlerts
 from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration
 from scrapy_exsynth.crawl.keeper import Keeper
+from scrapy_exsynth.crawl.shared import SharedSite
 from scrapy_exsynth.crawl.storage import Storage
 from scrapy_exsynth.crawl.urls import domain_of, host_of
 from scrapy_exsynth.errors import ExampleError
@@ -51,26 +52,23 @@ class Extractor:
                 keeper.alerts.fail_once(_kind(error), Failure(None, (response.url,), message))
         return items
 
-    def keeper(self, host: str, source: str | None = None) -> Keeper:
-        """`source` is the host whose examples serve it, if that is another."""
-        if host not in self.keepers:
-            source = host if source is None else source
-            syllabus = self.declaration.syllabus(source)
-            name = self.declaration.name
-            alerts = SiteAlerts(self._alerts, name, host)
-            entry = self._storage.archive.entry(host, name)
-            entry.source = source
-            borrow = partial(self._borrow, host, source)
-            self.keepers[host] = Keeper(
-                self._crawler, self._storage, alerts, entry, syllabus, borrow
-            )
-            if self._domains is not None:
-                self._domains[domain_of(host)][host] = None
-            if self._alerts.is_news(name, source, "slips"):
-                for field, problem in syllabus.problems.items():
-                    alerts.fail(
-                        Failure(field, tuple(filter(None, [syllabus.examples[0].url])), problem)
-                    )
+    def _keeper(self, host: str, source: str) -> Keeper:
+        """`source` is the host whose examples serve it."""
+        if host in self.keepers:
+            return self.keepers[host]
+        name, syllabus = self.declaration.name, self.declaration.syllabus(source)
+        alerts = SiteAlerts(self._alerts, name, host)
+        entry = self._storage.archive.entry(host, name)
+        entry.source = source
+        shared = SharedSite(self._storage, alerts, entry, syllabus.declared)
+        borrow = partial(self._borrow, host, source)
+        self.keepers[host] = Keeper(self._crawler, shared, syllabus, borrow)
+        if self._domains is not None:
+            self._domains[domain_of(host)][host] = None
+        if self._alerts.is_news(name, source, "slips"):
+            urls = tuple(example.url for example in syllabus.examples[:1] if example.url)
+            for field, problem in syllabus.problems.items():
+                alerts.fail(Failure(field, urls, problem))
         return self.keepers[host]
 
     def _limit_studies(self, latest: Keeper) -> None:
@@ -99,7 +97,7 @@ class Extractor:
                 f"{host} has no examples, and those for {hosts} serve only their own domains; "
                 "add an Example with a page of this site to the spider's `examples`"
             )
-        return self.keeper(host, source)
+        return self._keeper(host, source)
 
     async def _stored_source(self, host: str) -> str | None:
         source = await self._storage.source(
@@ -112,17 +110,16 @@ class Extractor:
         source, *others = self.declaration.examples
         if others:
             return None
-        keeper = self.keeper(source)
-        await keeper.prepare(response)
-        domains = {domain_of(host_of(url)) for url in keeper.example_urls}
+        keeper = self._keeper(source, source)
+        await keeper.lend(response)
+        domains = {domain_of(host_of(url)) for url in keeper.tutor.example_urls}
         return source if domain_of(host) in domains else None
 
     async def _borrow(self, host: str, source: str, response: Response | None) -> Site | None:
         if source == host:
             return None
         if source != ANY_HOST:
-            await self.keeper(source).prepare(response)
-            return await self.keeper(source).lend()
+            return await self._keeper(source, source).lend(response)
         for kin in await self._kin(host, response):
             if site := await self._rules_of(kin):
                 return site
@@ -143,7 +140,7 @@ class Extractor:
     async def _rules_of(self, host: str) -> Site | None:
         """It waits for no keeper, as that one may be waiting for the borrower."""
         if keeper := self.keepers.get(host):
-            return await keeper.lend() if keeper.is_taught else None
+            return await keeper.lend(None) if keeper.tutor.is_done else None
         entry = self._storage.archive.entry(host, self.declaration.name)
         site = await self._storage.load(entry, self.declaration.syllabus(ANY_HOST).declared)
         return site.fork() if site and not site.untaught else None

@@ -41,7 +41,7 @@ class Storage:
         return bool(await self._read(entry, lambda: entry.update(site)))
 
     async def save(self, entry: Entry, site: Site) -> None:
-        if site.layouts and not self.archive.store.read_only:
+        if not self.archive.store.read_only:
             await self._attempt(lambda: entry.save(site))
 
     async def source(self, entry: Entry) -> str | None:
