@@ -155,3 +155,26 @@ def test_rules_do_not_depend_on_the_hash_seed():
         for seed in "123"
     }
     assert len(outputs) == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_executor_s_shortcuts_find_the_same_first_value(seed):
+    rng = random.Random(seed)
+    html = re.sub(
+        ">t<",
+        lambda _: rng.choice(["><", f">{rng.random()}<"]),
+        "".join(random_html(rng) for _ in range(6)),
+    )
+    page = Page("https://wood.example/", Selector(html).root)
+    records = page.root.xpath("body/*")
+    for _ in range(100):
+        path = tuple(
+            random_step(rng, page.tree, axis)
+            for axis in rng.choices(["descendant", "child"], k=rng.choice([1, 1, 2]))
+        )
+        rule = Rule(xpath=to_xpath(path) + rng.choice(["", "/@id", "/text()"]))
+        wanted = [
+            next((match.value for match in rule.find(page, record)), None) for record in records
+        ]
+        assert [match and match.value for match in rule.firsts(page, records)] == wanted, rule
+        assert [m and m.value for m in (rule.first(page, each) for each in records)] == wanted

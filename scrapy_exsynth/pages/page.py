@@ -1,7 +1,9 @@
 """A parsed response. Everything beyond the parse is worked out when first needed."""
 
 import copy
+import re
 from functools import cached_property
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -9,6 +11,8 @@ from lxml import etree
 
 from scrapy_exsynth.pages.text import Element
 from scrapy_exsynth.pages.tree import Tree
+
+_PLAIN_PATH = re.compile(r"\w[\w./-]*(?:\?|$)")
 
 
 def whole_document(root: Any) -> Any:
@@ -21,9 +25,9 @@ def whole_document(root: Any) -> Any:
 
 
 def base_url(root: Any, url: str) -> str:
-    """The URL that the document's links are relative to."""
-    for base in root.iter("base") if etree.iselement(root) else ():
-        if href := base.get("href", "").strip():
+    """The URL that the document's links are relative to. A `<base>` comes ahead of the links."""
+    for element in islice(root.iter("base", "a"), 10) if etree.iselement(root) else ():
+        if element.tag == "base" and (href := element.get("href", "").strip()):
             return join_url(url, href) or url
     return url
 
@@ -67,13 +71,19 @@ class Page:
         parts = urlsplit(self.base)
         return f"{parts.scheme}://{parts.netloc}"
 
+    @cached_property
+    def _folder(self) -> str:
+        return urljoin(self.base, "x")[:-1]
+
     def absolute(self, link: str) -> str | None:
-        """`join_url` with the page's base. The two common forms skip its cost."""
+        """`join_url` with the page's base. The common forms skip its cost."""
         if "/." not in link and link[-1:] not in "?#":
             if link.startswith(("https://", "http://")):
                 return link
             if link[0] == "/" and "//" not in link:
                 return self._origin + link
+            if _PLAIN_PATH.match(link) and "//" not in link:
+                return self._folder + link
         return join_url(self.base, link)
 
     def same_url(self, link: str, other: str) -> bool:

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from lxml import etree
+
 from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.rules.rule import Match, Rule, Scope
@@ -28,9 +30,25 @@ class Field:
         if self.many:
             return [match.value for match in self.matches(page, scope)]
         for rule in self.rules:
-            if (value := rule.first(page, scope)) is not None:
-                return value
+            if match := rule.first(page, scope):
+                return match.value
         return None
+
+    def firsts(self, page: Page, batches: Sequence[Sequence[Scope]]) -> list[Match | None]:
+        """For a field with one value: its match in each scope of `batches`."""
+        found: list[Match | None] = []
+        for scopes in batches:
+            matches: list[Match | None] = [None] * len(scopes)
+            for n, rule in enumerate(self.rules):
+                if n == 0 and len(scopes) > 1:
+                    matches = rule.firsts(page, scopes)
+                else:
+                    matches = [
+                        match or rule.first(page, scope)
+                        for match, scope in zip(matches, scopes, strict=True)
+                    ]
+            found += matches
+        return found
 
     def matches(self, page: Page, scope: Scope, *, first: bool = False) -> list[Match]:
         """All that the deciding rule finds. A field that is not `many` takes the first."""
@@ -98,7 +116,21 @@ class Layout:
         return record if filled else None
 
     def _records(self, page: Page, scope: Scope) -> list[Record]:
-        return [record for each in self.scopes(page, scope) if (record := self.record(page, each))]
+        scopes = self.scopes(page, scope)
+        batches = batched(scopes)
+        try:
+            columns = [
+                [each and each.value for each in field.firsts(page, batches)]
+                if isinstance(field, Field) and not field.many
+                else [field.read(page, each) for each in scopes]
+                for field in self.fields.values()
+            ]
+        except UnclearValueError:  # rare, and `record` leaves out only that value
+            return [record for each in scopes if (record := self.record(page, each))]
+        rows = (
+            row for row in zip(*columns, strict=True) if row.count(None) + row.count([]) < len(row)
+        )
+        return [dict(zip(self.fields, row, strict=True)) for row in rows]
 
     def lines(self) -> Iterator[str]:
         if self.records:
@@ -130,6 +162,19 @@ class Layout:
             for name, field in data["fields"].items()
         }
         return cls(fields, Rule.from_json(data["records"]) if "records" in data else None)
+
+
+def batched(scopes: Sequence[Scope]) -> list[list[Scope]]:
+    """Runs of siblings, kept short because libxml2 merges node sets in quadratic time."""
+    batches: list[list[Scope]] = []
+    previous = None
+    for scope in scopes:
+        parent = scope.getparent() if etree.iselement(scope) else None
+        if parent is None or parent is not previous or len(batches[-1]) == 64:
+            batches.append([])
+        batches[-1].append(scope)
+        previous = parent
+    return batches
 
 
 def count_values(records: Sequence[Record]) -> int:

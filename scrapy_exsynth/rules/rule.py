@@ -1,10 +1,9 @@
 """One way to read a value, or to find records, and the executor that runs it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
-from itertools import islice
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import jmespath
@@ -17,14 +16,12 @@ from scrapy_exsynth.pages.text import Element, collapse, text_of, words_of
 from scrapy_exsynth.rules.cuts import CUTS, cut_records
 from scrapy_exsynth.rules.dates import ORDERS, parse_date
 from scrapy_exsynth.rules.numbers import parse_number
+from scrapy_exsynth.rules.queries import Head, Query, compile_head, compile_xpath
 
 Scope: TypeAlias = Any  # what a rule reads from: an element, or JSON data
 
 NUMBER_TYPES = ("int", "float", "decimal")
 DATE_TYPES = ("date", "datetime", "zoned")  # zoned: a datetime with its UTC offset
-
-_NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
-_HAS_CLASS = re.compile(r"""has-class\("([^"]+)"\)|'[^']*'|"[^"]*["]""")  # or a literal, to skip
 
 
 class Match(NamedTuple):
@@ -69,7 +66,7 @@ class Rule:
         elif self.column is None:
             found = query(scope)
         else:
-            found = query(scope, column=_column(page, scope, self.column))
+            found = compile_xpath(self._in_column(page, scope))(scope)
         if type(found) is not list:  # a pinned string() or count()
             found = [str(found)]
         if self.cut:
@@ -91,14 +88,46 @@ class Rule:
                     yield Match(value, text, source)
 
     def matches(self, page: Page, scope: Scope, *, first: bool = False) -> list[Match]:
-        return list(islice(self.find(page, scope), 1 if first else None))
+        if first:
+            return [match] if (match := self.first(page, scope)) else []
+        return list(self.find(page, scope))
 
-    def first(self, page: Page, scope: Scope) -> Any:
-        """The first value in `scope`, or None."""
-        for source in self.select(page, scope):
-            for text in self._texts(source):
-                if (value := self.convert(page, text)) is not None:
-                    return value
+    def first(self, page: Page, scope: Scope) -> Match | None:
+        """The first of `find`. Mostly it is in the first node selected, and scans can stop there."""
+        if (head := self._head(page, scope)) is not None:
+            found = head.in_scope(scope)
+            if match := self._match(page, found[0]) if found else None:
+                return match
+            if not found and head.is_complete:
+                return None
+        return next(self.find(page, scope), None)
+
+    def firsts(self, page: Page, records: Sequence[Element]) -> list[Match | None]:
+        """`first` for each of some siblings. One query for all costs half of one for each."""
+        head = self._head(page, records[0])
+        if head is None:
+            return [self.first(page, record) for record in records]
+        found = head.in_each(records[0], scopes=records)
+        if len(found) < len(records):
+            sources = dict(zip(head.having(records[0], scopes=records), found, strict=True))
+            found = [sources.get(record) for record in records]
+        return [
+            None
+            if source is None and head.is_complete
+            else (source is not None and self._match(page, source))
+            or next(self.find(page, record), None)
+            for source, record in zip(found, records, strict=True)
+        ]
+
+    def _match(self, page: Page, source: Any) -> Match | None:
+        text = collapse(source) if isinstance(source, str) else text_of(source)
+        if self.regex:
+            text = self._cut(text)
+        if (
+            text
+            and (value := text if self.type == "text" else self.convert(page, text)) is not None
+        ):
+            return Match(value, text, source)
         return None
 
     def text(self, source: Any) -> str:
@@ -110,11 +139,14 @@ class Rule:
     def _texts(self, source: Any) -> list[str]:
         text = self.text(source)
         if self.regex:
-            match = self._regex.search(text)
-            text = match[1].strip() if match else ""
+            text = self._cut(text)
         if self.split:
             return [entry for part in text.split(self.split) if (entry := part.strip())]
         return [text] if text else []
+
+    def _cut(self, text: str) -> str:
+        match = self._regex.search(text)
+        return (match[1] or "").strip() if match else ""
 
     def convert(self, page: Page, text: str) -> Any:
         """`text` as the rule's type. Raises UnclearValueError rather than guess."""
@@ -126,6 +158,13 @@ class Rule:
             return parse_number(text, self.type, self.point)
         return parse_date(text, self.type, self.order, self.language)
 
+    def _in_column(self, page: Page, row: Element) -> str:
+        """The XPath with the column's position in it."""
+        key = table_headers, row.getparent()
+        if key not in page.cache:
+            page.cache[key] = table_headers(row)
+        return (self._xpath or "").replace("$column", str(page.cache[key].get(self.column, 0)), 1)
+
     def _decode(self, page: Page, source: Any) -> Any:
         key = source, self.variable
         if key not in page.cache:
@@ -134,9 +173,17 @@ class Rule:
         return page.cache[key]
 
     @cached_property
-    def _query(self) -> Callable[..., Any] | None:
-        query = css2xpath(self.css) if self.css else self.xpath
-        return compile_xpath(query) if query else None
+    def _xpath(self) -> str | None:
+        return css2xpath(self.css) if self.css else self.xpath
+
+    @cached_property
+    def _query(self) -> Query | None:
+        return compile_xpath(self._xpath) if self._xpath else None
+
+    def _head(self, page: Page, scope: Scope) -> Head | None:
+        if not (self._xpath and isinstance(scope, etree._Element)) or self.jmespath or self.split:
+            return None
+        return compile_head(self._xpath if self.column is None else self._in_column(page, scope))
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -178,21 +225,6 @@ class Rule:
         return rule
 
 
-@lru_cache(maxsize=4096)
-def compile_xpath(query: str) -> Callable[..., Any]:
-    query = _HAS_CLASS.sub(_inline_has_class, query)
-    namespaces = {prefix: uri for prefix, uri in _NAMESPACES.items() if f"{prefix}:" in query}
-    return etree.XPath(query, namespaces=namespaces, regexp="re" in namespaces)
-
-
-def _inline_has_class(match: re.Match[str]) -> str:
-    """parsel's has-class() calls back into Python for each node; this is the same test in XPath."""
-    if not (name := match[1]):
-        return match[0]
-    spaced = 'concat(" ", normalize-space(@class), " ")'
-    return f'(contains(@class, "{name}") and contains({spaced}, " {name} "))'
-
-
 def search_json(path: str, data: Any) -> list[Any]:
     """The results of a JMESPath, as parsel lists them."""
     found = jmespath.search(path, data)
@@ -211,11 +243,3 @@ def table_headers(row: Element) -> dict[str, int]:
         span = cell.get("colspan", "")
         position += int(span) if span.isdecimal() else 1
     return positions
-
-
-def _column(page: Page, row: Element, header: str) -> int:
-    key = table_headers, row.getparent()
-    if key not in page.cache:
-        page.cache[key] = table_headers(row)
-    position: int = page.cache[key].get(header, 0)
-    return position

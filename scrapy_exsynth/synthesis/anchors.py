@@ -125,7 +125,7 @@ class Anchors(NamedTuple):
         if owner == around:
             label = _normalized(text)
             cost = self._label_cost(label, owner)
-            start = "." if around == self.scope else f".//{self._test(around)}"
+            start = "." if around == self.scope else f"descendant::{self._test(around)}"
             return (
                 None
                 if cost is None
@@ -146,12 +146,15 @@ class Anchors(NamedTuple):
         if cost is None:
             return None
         test = self._test(holder)
-        xpath = f".//{test}[normalize-space()={literal(label)}]"
         # A row whose value is empty has the same text as its label.
         rows = {tree.tag[node] for node in [around, *tree.ancestors(around)][:3]}
-        if tree.tag[holder] in rows - set(tree.tag[holder + 1 : tree.end[holder]]):
-            xpath += f"[not(.//{test})]"
-        return cost, xpath, tree.elements[holder]
+        nests = tree.tag[holder] in rows - set(tree.tag[holder + 1 : tree.end[holder]])
+        leaf = f"[not({test if tree.tag[holder] != 'td' else 'table'})]" if nests else ""
+        return (
+            cost,
+            f"descendant::{test}{leaf}[normalize-space()={literal(label)}]",
+            tree.elements[holder],
+        )
 
     def _beside(self, node: int, piece: int) -> Iterator[tuple[float, str]]:
         """From the text just before or just after an element, to that element."""
@@ -214,7 +217,7 @@ class Anchors(NamedTuple):
         own = _normalized(own)
         if spot.attribute:
             if (cost := self._label_cost(own, spot.node)) is not None:
-                yield cost - 0.3, f".//{test}[normalize-space()={literal(own)}]"
+                yield cost - 0.3, f"descendant::{test}[normalize-space()={literal(own)}]"
             return
         subject = f"descendant-or-self::{test}" + ("" if spot.piece is None else "/text()")
         # A whole value may begin with its own label.
@@ -258,7 +261,7 @@ class Anchors(NamedTuple):
             label = _normalized(_string(cells[tree.place(cell).nth - 1]))
             if (cost := self._label_cost(label, tree.number[cells[-1]])) is not None:
                 header = f"descendant::tr[1]/th[normalize-space()={literal(label)}]"
-                xpath = f".//table[{header}]/descendant::tr[2]/*[count(ancestor::table[1]/{header}/preceding-sibling::*) + 1]"
+                xpath = f"descendant::table[{header}]/descendant::tr[2]/*[count(ancestor::table[1]/{header}/preceding-sibling::*) + 1]"
                 yield from (
                     (cost + 0.5 + more, xpath + path) for more, path in self._descents(cell, node)
                 )

@@ -11,6 +11,7 @@ from scrapy_exsynth.synthesis.nodesets import advance, atoms, holding, select
 from scrapy_exsynth.synthesis.priors import STEP, path_cost, predicate_cost, step_cost, vagueness
 
 _ATOMS = 5  # per node, the cheapest
+_UNPRICED, _PRICED = -2, -1
 _LEVELS = 12  # of ancestors that may anchor a path
 
 
@@ -72,9 +73,9 @@ def programs(
         return
     endings = sorted(steps(targets, field, pairs=True), key=lambda step: step_cost(step, field))
     order = count()
-    # An entry is a start, and an ending still to be priced (-1) or priced and ready to run.
+    # An entry is a start and the index of an ending, or a start alone at a lower bound of its cost.
     queue = [
-        (sum(step_cost(step, field) for step in start) + STEP, next(order), start, axis, -1)
+        (sum(step_cost(step, field) for step in start) + STEP, next(order), start, axis, _UNPRICED)
         for start, axis in _starts(targets, field)
     ]
     heapify(queue)
@@ -82,7 +83,11 @@ def programs(
     merged: set[object] = set()
     while queue:
         cost, _, start, axis, ending = heappop(queue)
-        if ending < 0:
+        if ending == _UNPRICED:  # running a start is costly, so wait until its best program is due
+            least = min(path_cost((*start, step.on(axis)), field) for step in endings[:4])
+            heappush(queue, (least, next(order), start, axis, _PRICED))
+            continue
+        if ending == _PRICED:
             sets = reached[start] = [select(tree, start, scope) for tree, scope, _ in targets]
             # Starts that reach the same nodes by the same kind of evidence are one program.
             state = (

@@ -155,7 +155,7 @@ def _wrapper(view: View, node: int) -> int:
 def rules_for(
     views: Sequence[View], spots: Sequence[Spot], reading: Rule, brief: Brief
 ) -> Iterator[tuple[float, Rule]]:
-    patterns = patterns_for(spots, reading)[: 3 * brief.breadth - 2]
+    patterns = patterns_for(spots, reading, 3 * brief.breadth - 2)
     if not patterns:
         return
     view, spot = views[0], spots[0]
@@ -184,7 +184,9 @@ def _is_mere_position(path: Path) -> bool:
     return axis != "self" and tag == "*" and all(each.kind in POSITIONS for each in predicates)
 
 
-def patterns_for(spots: Sequence[Spot], reading: Rule) -> list[tuple[float, str | None]]:
+def patterns_for(
+    spots: Sequence[Spot], reading: Rule, limit: int = 2
+) -> list[tuple[float, str | None]]:
     """Regular expressions that cut each spot from its text; None if no cutting is needed."""
     number = reading.type in NUMBER_TYPES
     token = NUMBER if number else DATE if reading.type in DATE_TYPES else None
@@ -195,7 +197,7 @@ def patterns_for(spots: Sequence[Spot], reading: Rule) -> list[tuple[float, str 
     else:
         options = []
     samples = tuple(Sample(spot.text, spot.start, spot.stop) for spot in spots)
-    return [*options, *learn_patterns(samples, number=number)]
+    return [*options, *learn_patterns(samples, number=number, limit=limit)][:limit]
 
 
 def _goal(view: View, spot: Spot) -> Goal:
@@ -292,7 +294,7 @@ def outside_candidates(view: View, brief: Brief) -> Iterator[Candidate]:
                 for n, tail in enumerate(tails[:3])
             ]
         suffix = f"/{xpath_attribute(spot.attribute)}" if spot.attribute else ""
-        for more, pattern in patterns_for([spot], found.reading)[:2]:
+        for more, pattern in patterns_for([spot], found.reading):
             for cost, xpath in starts:
                 yield Candidate(
                     found.cost + cost + more,

@@ -102,7 +102,7 @@ def _elements(
                     rule,
                 )
             )
-        for more, pattern in patterns_for(wide, reading)[:2]:
+        for more, pattern in patterns_for(wide, reading):
             for cost, query in queries:
                 rule = replace(
                     reading, css=query.css, xpath=query.xpath, column=query.column, regex=pattern
@@ -218,7 +218,7 @@ def _text_nodes(
         # Lines of another shape may stand among the entries.
         shaped = learn_patterns(tuple(Sample(spot.text, spot.start, spot.stop) for spot in spots))
         for more, pattern in [
-            *patterns_for(spots, reading)[:2],
+            *patterns_for(spots, reading),
             *((c + 0.3, p) for c, p in shaped[:3]),
         ]:
             yield program.cost + more, replace(reading, xpath=xpath, regex=pattern)

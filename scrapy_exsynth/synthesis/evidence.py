@@ -23,7 +23,8 @@ from scrapy_exsynth.pages.traits import (
     text_before,
 )
 from scrapy_exsynth.rules.layout import Field
-from scrapy_exsynth.rules.rule import Match, Rule, compile_xpath
+from scrapy_exsynth.rules.queries import compile_xpath
+from scrapy_exsynth.rules.rule import Match, Rule
 from scrapy_exsynth.synthesis.alignment import names, overlap
 from scrapy_exsynth.synthesis.priors import TELLING, name_cost
 from scrapy_exsynth.synthesis.views import View

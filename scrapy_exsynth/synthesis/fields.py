@@ -27,7 +27,7 @@ from scrapy_exsynth.synthesis.ranking import Ranked, rank
 from scrapy_exsynth.synthesis.views import Candidate, View, scalars
 
 _SPARES = 3
-_QUERIES = 5
+_BREADTH = 5
 
 
 def learn_field(
@@ -40,20 +40,19 @@ def learn_field(
     """`views` are labelled with the field's value or ABSENT. Raises LearningError."""
     shown = [view for view in views if view.label is not ABSENT]
     many = isinstance(shown[0].label, list)
-    breadth = 6 if others or len(views) > len(shown) else 1
-    brief = Brief(name, record, breadth)
     if pin and (pinned := _pinned(pin, views, shown)):
         return Field((pinned,), many)
-    options = _distinct(_candidates(shown[:3], brief))
-    perfect = _perfect(options, views, evidence=bool(others))
-    if perfect:
+    # A narrow search is enough if nothing speaks against its best rule.
+    for breadth in (1, _BREADTH):
+        brief = Brief(name, record, breadth)
+        options = _distinct(_candidates(shown[:3], brief))
+        perfect = _perfect(options, views, breadth)
         ranked = rank([*perfect, *_unstruck(perfect, views, others)], shown[:3], others)
-        rules = _with_fallback(ranked)
-        return Field(tuple(_settled(rule, others) for rule in rules), many, _spares(ranked, rules))
-    brief = brief._replace(breadth=6)
-    return Field(
-        tuple(_settled(rule, others) for rule in _cover(views, others, brief, options)), many
-    )
+        if ranked and min(ranked[0].support, default=SURE) >= SURE:
+            break
+    rules = _with_fallback(ranked) if ranked else _cover(views, others, brief, options)
+    spares = _spares(ranked, rules) if ranked else ()
+    return Field(tuple(_settled(rule, others) for rule in rules), many, spares)
 
 
 def _candidates(shown: Sequence[View], brief: Brief) -> Iterator[Candidate]:
@@ -82,17 +81,16 @@ def _distinct(candidates: Iterator[Candidate]) -> list[Candidate]:
     return list(cheapest.values())
 
 
-def _perfect(
-    options: Sequence[Candidate], views: Sequence[View], *, evidence: bool
-) -> list[Candidate]:
+def _perfect(options: Sequence[Candidate], views: Sequence[View], breadth: int) -> list[Candidate]:
     """The cheapest rules that give every example: a few queries on each kind of grounds."""
     queries: dict[object, set[object]] = defaultdict(set)
     chosen = []
     for candidate in options:
         rule, tried = candidate.rule, queries[_grounds(candidate)]
         query = rule.css, rule.xpath, rule.jmespath
-        room = (query in tried or len(tried) < _QUERIES) if evidence else not tried
-        if room and (faults := _faults(rule, views)) is not None:
+        if (query in tried or len(tried) < breadth) and (
+            faults := _faults(rule, views)
+        ) is not None:
             tried.add(query)
             chosen.append(candidate._replace(cost=candidate.cost + faults))
     return chosen

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from scrapy_exsynth.limits import check_time
 from scrapy_exsynth.rules.selector import Path, Step
 from scrapy_exsynth.synthesis.bottom_up import Target, common_tag, programs
-from scrapy_exsynth.synthesis.nodesets import select
+from scrapy_exsynth.synthesis.nodesets import advance, select
 from scrapy_exsynth.synthesis.priors import path_cost, vagueness
 from scrapy_exsynth.synthesis.top_down import top_down
 
@@ -52,7 +52,7 @@ def synthesise_paths(
 
     def offer(cost: float, paths: tuple[Path, ...], results: Sequence[Sequence[int]]) -> None:
         loss = max(goal.loss(nodes) for goal, nodes in zip(goals, results, strict=True))
-        if anchored and not _is_anchored(paths[0]):
+        if anchored and not _is_anchored(paths[0], goals[0].target):
             cost += 1.1
         if loss < math.inf and all(paths != program.paths for program in best):
             best.append(Program(cost + loss, paths, loss))
@@ -78,10 +78,15 @@ def synthesise_paths(
     return best
 
 
-def _is_anchored(path: Path) -> bool:
-    steps = pairwise(path)
+def _is_anchored(path: Path, target: Target) -> bool:
+    """Whether a path names a container of its nodes. One that holds the whole page is none."""
+    tree, scope, nodes = target
+    near = sorted(islice(tree.ancestors(nodes[0], scope), 3))
     return any(
-        vagueness(step) < 0.5 and then.axis in ("child", "descendant") for step, then in steps
+        vagueness(step) < 0.5
+        and then.axis in ("child", "descendant")
+        and advance(tree, near, step.on("self"))
+        for step, then in pairwise(path)
     )
 
 

@@ -89,7 +89,7 @@ def json_candidates(view: View, brief: Brief, *, thorough: bool) -> Iterator[Can
                 spots, reading, paths = [span[1]], replace(reading, split=span[0]), paths[:1]
             cost = found.cost - 0.3 * mentions(" ".join(map(str, path[-2:])), brief.name)
             for more, rule in queries(view, document, paths, many=many and not reading.split):
-                for extra, pattern in patterns_for(spots, TEXT if reading.split else reading)[:2]:
+                for extra, pattern in patterns_for(spots, TEXT if reading.split else reading):
                     full = merged([rule, replace(reading, regex=pattern)])
                     yield Candidate(cost + more + extra, full, (document.node, path))
 

@@ -33,10 +33,13 @@ class Landmark(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def learn_patterns(samples: tuple[Sample, ...], *, number: bool = False) -> list[tuple[float, str]]:
-    """Expressions whose first group is each sample's span, cheapest first."""
+def learn_patterns(
+    samples: tuple[Sample, ...], *, number: bool = False, limit: int = 16
+) -> list[tuple[float, str]]:
+    """Up to `limit` expressions whose first group is each sample's span, cheapest first."""
     first = samples[0]
-    starts = [start for start in _starts(first) if _is_perfect(start.pattern, samples)][:8]
+    perfect = (start for start in _starts(first) if _is_perfect(start.pattern, samples))
+    starts = list(islice(perfect, min(limit + 1, 8)))
     if not starts:
         starts = list(
             islice((each for each in _refinements(first) if _is_perfect(each.pattern, samples)), 3)
@@ -59,7 +62,7 @@ def learn_patterns(samples: tuple[Sample, ...], *, number: bool = False) -> list
             for m, s in zip(matches, samples, strict=True)
         ):
             found.append((cost, pattern))
-            if len(found) == 16:
+            if len(found) == limit:
                 break
     return found
 

@@ -24,7 +24,7 @@ def rank(
     candidates: Sequence[Candidate], shown: Sequence[View], others: Sequence[View]
 ) -> list[Ranked]:
     """Best first. Each candidate gives the examples in one of the `shown` views at least."""
-    if not others:
+    if not (others and candidates):
         ranked = [Ranked((each.cost, str(each.rule)), each, (), ()) for each in candidates]
         return sorted(ranked, key=lambda each: each.key)
     many = isinstance(shown[0].label, list)

@@ -1,0 +1,95 @@
+"""Compiled XPath, rewritten into forms that select the same nodes and that libxml2 runs faster."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+from lxml import etree
+
+Query: TypeAlias = Callable[..., Any]
+
+_NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
+_LITERAL = r"""'[^']*'|"[^"]*\""""
+_TOKEN = re.compile(rf"""has-class\("([^"]+)"\)|@class and (?=contains\(@class, ')|{_LITERAL}""")
+_PREDICATES = r"(?:\[(?:[^][]|\[[^][]*\])*\])*"  # two levels deep, in a query without its literals
+_ANCHOR = re.compile(
+    r"(descendant(?:-or-self)?::[\w*-]+)\[(?:(@[\w-]+)( = '[^']*')"
+    r"|(contains\(@class, '[\w-]+'\) and contains\(concat\(' ', normalize-space\(@class\), ' '\), ' [\w-]+ '\)))\](?=/)"
+)
+_STEP = re.compile(
+    r"(?P<axis>descendant(?:-or-self)?::|following-sibling::)?(?P<test>\.(?!\.)|text\(\)|node\(\)|@?[\w-]+|\*)"
+    rf"(?P<predicates>{_PREDICATES})(?:/(?!/)|$)"
+)
+_NEVER_NESTED = frozenset({"h1", "h2", "h3", "h4", "p"})
+
+
+@lru_cache(maxsize=4096)
+def compile_xpath(query: str) -> Query:
+    query = _TOKEN.sub(_simplified, query)
+    # An anchor is found sooner from its attribute than by a test of each element.
+    if anchor := _ANCHOR.match(query):
+        scan, attribute, equality, has_class = anchor.groups()
+        test = (
+            f"{attribute}[.{equality}]"
+            if attribute
+            else f"@class[{has_class.replace('(@class', '(.')}]"
+        )
+        query = f"{scan}/{test}/..{query[anchor.end() :]}"
+    namespaces = {prefix: uri for prefix, uri in _NAMESPACES.items() if f"{prefix}:" in query}
+    return etree.XPath(query, namespaces=namespaces, regexp="re" in namespaces)
+
+
+def _simplified(token: re.Match[str]) -> str:
+    """parsel's has-class() calls back into Python for each node, and its CSS tests twice."""
+    if name := token[1]:
+        spaced = 'concat(" ", normalize-space(@class), " ")'
+        return f'(contains(@class, "{name}") and contains({spaced}, " {name} "))'
+    return "" if token[0][0] == "@" else token[0]
+
+
+class Head(NamedTuple):
+    """Queries for only the first node that a query selects. They stop each scan at its first match.
+
+    They may select nothing where the whole query selects something, unless `is_complete`.
+    """
+
+    in_scope: Query
+    in_each: Query  # from each of $scopes, in one call
+    having: Query  # those of $scopes where there is one
+    is_complete: bool
+
+
+@lru_cache(maxsize=4096)
+def compile_head(query: str) -> Head | None:
+    """None unless the first match of each step is sure to lead to the query's first node."""
+    bare = re.sub(_LITERAL, lambda literal: "_" * len(literal[0]), query)
+    steps, at = [], 0
+    may_nest = is_label = branched = is_complete = False
+    while at < len(bare):
+        step = _STEP.match(bare, at)
+        if not step:
+            return None
+        axis, test, predicates = step["axis"] or "", step["test"], step["predicates"]
+        if axis == "following-sibling::" and not is_label:
+            return None
+        if may_nest and not axis.startswith("descendant") and test[0] not in "@.":
+            return None
+        if axis.startswith("descendant"):
+            is_label = axis == "descendant::" and "normalize-space()=" in predicates
+            may_nest = not (is_label or test in _NEVER_NESTED)
+        is_single = test[0] in "@." or re.match(r"\[\d+\]", predicates) is not None
+        is_complete = not branched
+        branched = branched or not is_single
+        text = query[at : step.end("predicates")]
+        if re.match(r"\[not\(\w+\)\]\[normalize-space\(\)=_+\]$", predicates):
+            text = text.replace("][", " and ", 1)  # only the last predicate stops early
+        steps.append(text + ("" if is_single else "[1]"))
+        at = step.end()
+    head = "/".join(steps)
+    return Head(
+        compile_xpath(head),
+        compile_xpath(f"$scopes/{head}"),
+        compile_xpath(f"$scopes[{head}]"),
+        is_complete,
+    )
