@@ -31,6 +31,7 @@ class Dossier:
     furniture: frozenset[int] = frozenset()  # digests of the old layout's texts that were no value
     fill: float = 1.0  # the share of a list's records that have a value
     others_keys: frozenset[str] = frozenset()  # the values of fields that share none with this one
+    works_elsewhere: bool = False  # its rule has read other pages of this crawl
     may_be_absent: bool = False  # other pages of this design show that nothing needs finding
 
     @cached_property
@@ -93,10 +94,17 @@ class Dossier:
     @cached_property
     def is_code(self) -> bool:
         """Whether several values have kept to a pattern with digits, as prices and SKUs do."""
+        if self.rule.type == "url":
+            return False
         patterns = {shape_of(text).pattern for text in self.texts}
         return len(patterns) <= min(len(self.texts) / 3, 4) and all(
             "9" in each for each in patterns
         )
+
+    @property
+    def is_formal(self) -> bool:
+        """Whether any two values look alike, as codes, amounts and dates do."""
+        return self.is_code or max(self.style.date, self.style.symbol) > 0.5
 
     @cached_property
     def pattern(self) -> re.Pattern[str] | None:

@@ -266,7 +266,7 @@ class Judge:
             "main heading": "h1" in old.tags and "h1" in new.tags,
             "other heading": ("h1" in old.tags) != ("h1" in new.tags),
             "source": old.source not in (new.source, JSON),
-            "part": new.is_part > old.is_part and not new.is_labelled,
+            "part": (new.is_part > old.is_part and not new.is_labelled) / (2 if rows else 1),
             "struck": new.is_struck != old.is_struck,
             "margin": _is_aside(new) > _is_aside(old),
             "hidden": new.is_hidden > old.is_hidden,
@@ -285,7 +285,12 @@ class Judge:
             signs["captioned"] = 1.0
         furniture, text = self.dossier.furniture, candidate.texts[0]
         signs["furniture"] = not rows and text_digest(text) in furniture
-        if new.is_labelled and label < 1 and not name >= new.label:
+        if (
+            new.is_labelled
+            and label < 1
+            and not name >= new.label
+            and (old.is_labelled or not rows)
+        ):
             signs["known label"] = new.label_digest in furniture
         if not rows:
             signs["moved"] = min(abs(old.offset - new.offset), 4)

@@ -95,7 +95,11 @@ class Inquiry:
         if not redesigned and (refined := self.workshop.refine(exam)):
             return self._investigate(refined) if refined.symptoms else (refined, Verdict())
         dossiers = {
-            path: replace(each, may_be_absent=not redesigned and self._may_lack(exam, each))
+            path: replace(
+                each,
+                works_elsewhere=(exam.number, path) in self.ledger.working,
+                may_be_absent=not redesigned and self._may_lack(exam, each),
+            )
             for path, each in dossiers_for(
                 exam, self.memory, self.declared, self.book.taught
             ).items()

@@ -32,9 +32,7 @@ class Profile:
     pages: int = 0
     page_fill: float = 1.0  # the share of pages that have any value
     row_fill: float = 1.0  # on those, the share of records that have one
-    gap: int = (
-        0  # pages since the last value. They count once it ends, so a break never looks usual
-    )
+    gap: int = 0  # pages since the last value; counted when it ends, so no break looks usual
     drifts: bool = False  # a page's value has changed between crawls
 
     def count(self, fill: float) -> None:

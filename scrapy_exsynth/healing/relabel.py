@@ -99,7 +99,9 @@ class Relabeller:
         )
 
     def _is_eligible(self, scored: Scored) -> bool:
-        """Never a struck-out value, nor one from a box of suggestions."""
+        """Never a struck-out value, a suggestion's, or one labelled as something else."""
+        if scored.signs.get("known label") and not (scored.is_remembered or scored.is_named):
+            return False
         if not scored.signs["margin"]:
             return not scored.signs["struck"]
         candidate = scored.candidate
@@ -116,10 +118,10 @@ class Relabeller:
             bar = math.inf
         else:
             bar = 0 if len(best.candidate.spots) > 1 else ANONYMOUS
-        if best.score <= bar:
+        if best.score <= max(bar, ANONYMOUS * (dossier.works_elsewhere and not dossier.here)):
             return False
         ours = best.candidate
-        lead = SHAPE_LEAD if dossier.is_code and not best.is_identified else CLEAR_LEAD
+        lead = SHAPE_LEAD if dossier.is_formal and not best.is_identified else CLEAR_LEAD
         return all(
             nearness(ours.prints[0], rival.candidate.prints[0]) > (0.9 if dossier.is_code else 0.6)
             or ours.overlaps(rival.candidate)
@@ -186,6 +188,9 @@ class Relabeller:
         for finding, rows, more in options:  # every other row of a table fits as well as all do
             if more > starts and finding.evidence.keys() >= best.evidence.keys():
                 best, best_rows, starts = finding, rows, more
+        for path in sorted(paths.keys() - best.evidence.keys()):
+            if link := self._link_of_text(judges[path], best.evidence, best_rows):
+                best.evidence[path] = link
         labelled = self.label_rows(best.evidence, len(best_rows))
         best.records = [
             {paths[path]: label for path, label in labels.items()} for labels in labelled.values()
@@ -193,6 +198,24 @@ class Relabeller:
         self.add_nested(best, layout, prefix, [best_rows[row] for row in labelled], layout.fields)
         best.records = [record for record in best.records if record]
         return best
+
+    def _link_of_text(
+        self, judge: Judge, chosen: Mapping[str, Scored], rows: Sequence[range]
+    ) -> Scored | None:
+        """A link that used to be on another field's text is the link on that text now."""
+        old, tree = judge.dossier.look, self.scene.tree
+        for path, (_, texts, _) in chosen.items() if old.source == "href" else ():
+            theirs = self.dossiers[path].look
+            if theirs.in_link and (theirs.offset, theirs.label_digest) == (
+                old.offset,
+                old.label_digest,
+            ):
+                starts = {tree.first_piece[spot.node] for spot in texts.spots}
+                for each in self.rank_columns(judge, rows):
+                    links = [spot for spot in each.candidate.spots if spot.attribute == "href"]
+                    if {tree.first_piece[spot.node] for spot in links} == starts:
+                        return each
+        return None
 
     def _is_header(self, record: range) -> bool:
         tree = self.scene.tree
