@@ -4,7 +4,7 @@ import difflib
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from scrapy_exsynth.pages.tree import Tree
 
 MAX_SPOTS = 60  # of each kind, in one scope: more say nothing new about a value
 
+_CHUNK = 256
 _LINK_ATTRIBUTE = re.compile(r"href|src|url|link|action|poster|original|image", re.IGNORECASE)
 _URL_START = re.compile(r"https?://|//?[^\s/]|\.\.?/|\?\w+=|mailto:|tel:", re.IGNORECASE)
 _URL_IN_TEXT = re.compile(r"""[^\s"'()]*[^\s"'(),;]""")
@@ -41,8 +42,10 @@ class Spot(NamedTuple):
     @classmethod
     def of_piece(cls, tree: Tree, piece: int) -> "Spot":
         """All of one text node, or its element if that holds no other."""
-        text, node, _ = tree.pieces[piece]
-        text = collapse(text)
+        node = tree.pieces[piece].owner
+        if (cls, piece) not in tree.cache:
+            tree.cache[cls, piece] = collapse(tree.pieces[piece].text)
+        text = tree.cache[cls, piece]
         alone = tree.end_piece[node] - tree.first_piece[node] == 1
         return cls(node, text, 0, len(text), None, None if alone else piece)
 
@@ -112,12 +115,14 @@ class Search:
         tree, offsets = self.tree, self.visible.offsets
         wholes: list[Spot] = []
         parts: list[Spot] = []
+        tries = 0
         for at, first, last in self.visible.hits(
             key, tree.first_piece[scope], tree.end_piece[scope]
         ):
             whole = at == offsets[first] and at + len(key) == offsets[last + 1]
             found = wholes if whole else parts
-            if len(found) >= MAX_SPOTS:
+            tries += not whole
+            if len(found) >= MAX_SPOTS or (not whole and tries > 20 * MAX_SPOTS):
                 if whole:
                     break
                 continue
@@ -217,17 +222,25 @@ def is_addressable(attribute: str) -> bool:
 def _narrow(source: Spot, at: int, length: int) -> Spot:
     """The part of `source` that is `length` squeezed characters from squeezed offset `at`."""
     text = source.text
-    if at == 0 and len(squeeze(text)) == length:
+    if at == 0 and len(text) < 4 * length + 100 and len(squeeze(text)) == length:
         return source
-    start = _unsqueezed(text, at + 1) - 1
-    return source._replace(start=start, stop=_unsqueezed(text, at + length))
+    return source._replace(start=_unsqueezed(text, at + 1) - 1, stop=_unsqueezed(text, at + length))
 
 
 def _unsqueezed(text: str, length: int) -> int:
     """The length of the shortest start of `text` that squeezes to `length` characters."""
-    if not text.isascii():
-        return bisect_left(range(len(text)), length, key=lambda n: len(squeeze(text[:n])))
-    return bisect_left(range(len(text)), length, key=lambda n: n - text.count(" ", 0, n))
+    offsets = _chunk_offsets(text) if len(text) > _CHUNK else [0]
+    chunk = max(bisect_left(offsets, length) - 1, 0)
+    start, rest = chunk * _CHUNK, length - offsets[chunk]
+    sizes = range(min(_CHUNK, len(text) - start))
+    return start + bisect_left(sizes, rest, key=lambda n: len(squeeze(text[start : start + n])))
+
+
+@lru_cache(maxsize=8)
+def _chunk_offsets(text: str) -> list[int]:
+    """The squeezed offset at which each chunk starts, so that a long text is squeezed once."""
+    starts = range(0, len(text) - _CHUNK, _CHUNK)
+    return [0, *accumulate(len(squeeze(text[start : start + _CHUNK])) for start in starts)]
 
 
 def _on_word_edges(spot: Spot) -> bool:

@@ -31,8 +31,13 @@ def collapse(text: str) -> str:
 
 def text_of(element: Element) -> str:
     """The text in `element`: no scripts, and a space at each line break and block edge."""
+    while len(element) == 1 and not (element.text or "").strip():  # a mere wrapper
+        child = element[0]
+        if child.tag in UNSEEN or not isinstance(child.tag, str) or (child.tail or "").strip():
+            break
+        element = child
     if not len(element):
-        return collapse(element.text or "")
+        return " ".join((element.text or "").split())
     parts = []
     walk: Any = etree.iterwalk(element, events=WALK_EVENTS)
     for event, node in walk:

@@ -1,6 +1,7 @@
 """The rules for one design of a page: where its records are, and each field within a record."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -34,21 +35,16 @@ class Field:
                 return match.value
         return None
 
-    def firsts(self, page: Page, batches: Sequence[Sequence[Scope]]) -> list[Match | None]:
-        """For a field with one value: its match in each scope of `batches`."""
-        found: list[Match | None] = []
-        for scopes in batches:
-            matches: list[Match | None] = [None] * len(scopes)
-            for n, rule in enumerate(self.rules):
-                if n == 0 and len(scopes) > 1:
-                    matches = rule.firsts(page, scopes)
-                else:
-                    matches = [
-                        match or rule.first(page, scope)
-                        for match, scope in zip(matches, scopes, strict=True)
-                    ]
-            found += matches
-        return found
+    def firsts(self, page: Page, scopes: Sequence[Scope]) -> list[Match | None]:
+        """For a field with one value: its match in each scope of one of `batched`."""
+        matches: list[Match | None] = [None] * len(scopes)
+        for n, rule in enumerate(self.rules):
+            if n == 0 and len(scopes) > 1:
+                matches = rule.firsts(page, scopes)
+            else:
+                pairs = zip(matches, scopes, strict=True)
+                matches = [match or rule.first(page, scope) for match, scope in pairs]
+        return matches
 
     def matches(self, page: Page, scope: Scope, *, first: bool = False) -> list[Match]:
         """All that the deciding rule finds. A field that is not `many` takes the first."""
@@ -116,21 +112,29 @@ class Layout:
         return record if filled else None
 
     def _records(self, page: Page, scope: Scope) -> list[Record]:
-        scopes = self.scopes(page, scope)
-        batches = batched(scopes)
-        try:
-            columns = [
-                [each and each.value for each in field.firsts(page, batches)]
-                if isinstance(field, Field) and not field.many
-                else [field.read(page, each) for each in scopes]
-                for field in self.fields.values()
-            ]
-        except UnclearValueError:  # rare, and `record` leaves out only that value
-            return [record for each in scopes if (record := self.record(page, each))]
-        rows = (
-            row for row in zip(*columns, strict=True) if row.count(None) + row.count([]) < len(row)
-        )
-        return [dict(zip(self.fields, row, strict=True)) for row in rows]
+        return [
+            record
+            for scopes in batched(self.scopes(page, scope))
+            for record in self._batch(page, scopes)
+        ]
+
+    def _batch(self, page: Page, scopes: Sequence[Scope]) -> list[Record]:
+        """`record` for each scope, a field at a time where that is faster."""
+        if len(scopes) > 1:
+            with suppress(UnclearValueError):  # rare, and `record` leaves out only that value
+                columns = [
+                    [match and match.value for match in field.firsts(page, scopes)]
+                    if isinstance(field, Field) and not field.many
+                    else [field.read(page, scope) for scope in scopes]
+                    for field in self.fields.values()
+                ]
+                rows = (
+                    row
+                    for row in zip(*columns, strict=True)
+                    if row.count(None) + row.count([]) < len(row)
+                )
+                return [dict(zip(self.fields, row, strict=True)) for row in rows]
+        return [record for scope in scopes if (record := self.record(page, scope))]
 
     def lines(self) -> Iterator[str]:
         if self.records:
@@ -165,15 +169,20 @@ class Layout:
 
 
 def batched(scopes: Sequence[Scope]) -> list[list[Scope]]:
-    """Runs of siblings, kept short because libxml2 merges node sets in quadratic time."""
+    """Runs of siblings or cousins, kept short because libxml2 merges node sets in quadratic time."""
+    if len(scopes) == 1 or not all(map(etree.iselement, scopes)):
+        return [[scope] for scope in scopes]
     batches: list[list[Scope]] = []
-    previous = None
+    parent = None
     for scope in scopes:
-        parent = scope.getparent() if etree.iselement(scope) else None
-        if parent is None or parent is not previous or len(batches[-1]) == 64:
+        previous, parent = parent, scope.getparent()
+        if parent is None or previous is None or len(batches[-1]) == 64:
             batches.append([])
+        elif parent is not previous and (
+            scope.tag == "tr" or parent.getparent() is not previous.getparent()
+        ):
+            batches.append([])  # another table has other headers
         batches[-1].append(scope)
-        previous = parent
     return batches
 
 

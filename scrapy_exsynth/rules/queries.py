@@ -21,7 +21,7 @@ _STEP = re.compile(
     r"(?P<axis>descendant(?:-or-self)?::|following-sibling::)?(?P<test>\.(?!\.)|text\(\)|node\(\)|@?[\w-]+|\*)"
     rf"(?P<predicates>{_PREDICATES})(?:/(?!/)|$)"
 )
-_NEVER_NESTED = frozenset({"h1", "h2", "h3", "h4", "p"})
+_FEW = frozenset({"h1", "h2", "h3", "h4", "address", "time"})
 
 
 @lru_cache(maxsize=4096)
@@ -64,27 +64,27 @@ class Head(NamedTuple):
 def compile_head(query: str) -> Head | None:
     """None unless the first match of each step is sure to lead to the query's first node."""
     bare = re.sub(_LITERAL, lambda literal: "_" * len(literal[0]), query)
-    steps, at = [], 0
-    may_nest = is_label = branched = is_complete = False
+    steps: list[str] = []
+    at, twin, is_label, branched, is_complete = 0, "", False, False, False
     while at < len(bare):
         step = _STEP.match(bare, at)
-        if not step:
+        if not step or (step["axis"] == "following-sibling::" and not is_label):
             return None
         axis, test, predicates = step["axis"] or "", step["test"], step["predicates"]
-        if axis == "following-sibling::" and not is_label:
-            return None
-        if may_nest and not axis.startswith("descendant") and test[0] not in "@.":
-            return None
+        text = query[at : step.end("predicates")]
         if axis.startswith("descendant"):
             is_label = axis == "descendant::" and "normalize-space()=" in predicates
-            may_nest = not (is_label or test in _NEVER_NESTED)
-        is_single = test[0] in "@." or re.match(r"\[\d+\]", predicates) is not None
-        is_complete = not branched
-        branched = branched or not is_single
-        text = query[at : step.end("predicates")]
-        if re.match(r"\[not\(\w+\)\]\[normalize-space\(\)=_+\]$", predicates):
+            twin = "" if is_label else text.partition("::")[2]
+        elif twin and test[0] not in "@.":
+            if "[" not in twin and twin not in _FEW:
+                return None  # the first of a common tag is seldom the one
+            steps[-1] += f"[not(descendant::{twin})]"  # whose children could come first
+            twin = ""
+        if re.fullmatch(r"\[not\(\w+\)\]\[normalize-space\(\)=_+\]", predicates):
             text = text.replace("][", " and ", 1)  # only the last predicate stops early
-        steps.append(text + ("" if is_single else "[1]"))
+        is_single = test[0] in "@." or bool(re.match(r"\[\d+\]", predicates))
+        steps.append(text if is_single else f"{text}[1]")
+        is_complete, branched = not branched, branched or not is_single
         at = step.end()
     head = "/".join(steps)
     return Head(

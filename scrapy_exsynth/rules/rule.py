@@ -103,7 +103,7 @@ class Rule:
         return next(self.find(page, scope), None)
 
     def firsts(self, page: Page, records: Sequence[Element]) -> list[Match | None]:
-        """`first` for each of some siblings. One query for all costs half of one for each."""
+        """`first` for each of some records that do not nest. One query for all costs half of one for each."""
         head = self._head(page, records[0])
         if head is None:
             return [self.first(page, record) for record in records]
@@ -127,7 +127,7 @@ class Rule:
             text
             and (value := text if self.type == "text" else self.convert(page, text)) is not None
         ):
-            return Match(value, text, source)
+            return tuple.__new__(Match, (value, text, source))  # at a third of the cost of Match()
         return None
 
     def text(self, source: Any) -> str:
@@ -227,7 +227,10 @@ class Rule:
 
 def search_json(path: str, data: Any) -> list[Any]:
     """The results of a JMESPath, as parsel lists them."""
-    found = jmespath.search(path, data)
+    if path.isidentifier():  # most fields of a record, at a tenth of the cost
+        found = data.get(path) if isinstance(data, dict) else None
+    else:
+        found = jmespath.search(path, data)
     return found if isinstance(found, list) else [] if found is None else [found]
 
 

@@ -171,7 +171,8 @@ def _xpath_predicate(predicate: Predicate, test: str, namespaced: bool) -> str:
         case "has":
             return xpath_step(value, namespaced=namespaced)
         case "not":
-            return f"not({_xpath_predicate(value, test, namespaced)})"
+            inner = _xpath_predicate(value, test, namespaced)
+            return inner[4:-1] if inner.startswith("not(") else f"not({inner})"
     siblings = f"{'following' if kind == 'nth_last' else 'preceding'}-sibling::{test if kind == 'nth_of_type' else '*'}"
     return f"not({siblings}[1])" if value == 1 else f"count({siblings})={value - 1}"
 

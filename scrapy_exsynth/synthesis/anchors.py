@@ -56,8 +56,9 @@ class Anchors(NamedTuple):
                 )
         if tree.tag[self.scope] == "tr" and node != self.scope and spot.piece is None:
             cell = tree.branch(self.scope, node)
-            headers = {n: header for header, n in table_headers(tree.elements[self.scope]).items()}
-            if (header := headers.get(tree.place(cell).nth)) and self._has_headings():
+            if (table_headers, self.scope) not in tree.cache:
+                tree.cache[table_headers, self.scope] = self._headers()
+            if header := tree.cache[table_headers, self.scope].get(tree.place(cell).nth):
                 for cost, path in self._descents(cell, node):
                     yield (
                         0.5 + cost,
@@ -67,13 +68,15 @@ class Anchors(NamedTuple):
                         ),
                     )
 
-    def _has_headings(self) -> bool:
-        """Whether the table's first row is a heading rather than a record."""
+    def _headers(self) -> dict[int, str]:
+        """By position; none if the table's first row is a record rather than a heading."""
         row = self.tree.elements[self.scope]
-        first = row.xpath("ancestor::table[1]/descendant::tr[1]")[0]
-        return first is not row and bool(
-            first.xpath("th or parent::thead") or not re.search(r"\d", _string(first))
-        )
+        for first in row.xpath("ancestor::table[1]/descendant::tr[1]"):
+            if first is not row and (
+                first.xpath("th or parent::thead") or not re.search(r"\d", _string(first))
+            ):
+                return {position: header for header, position in table_headers(row).items()}
+        return {}
 
     def _label_cost(self, text: str, node: int) -> float | None:
         """None if `text` can't be a label; high if only other pages can show that it is one."""
@@ -84,9 +87,11 @@ class Anchors(NamedTuple):
         ):
             return None
         key = squeeze(text)
-        if any(
-            value == key or (len(value) > 5 and value in key) for value in self.values
-        ) or self.tree.tag[node] in ("option", "head", "title"):
+        if (
+            key in self.values
+            or (len(key) > 12 and any(len(value) > 5 and value in key for value in self.values))
+            or self.tree.tag[node] in ("option", "head", "title")
+        ):
             return None
         if re.search(r"\d\d", text) and not text.endswith(":"):
             return None

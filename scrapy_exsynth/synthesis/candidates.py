@@ -1,7 +1,7 @@
 """Rules that might read one field from elements, from each place where its examples occur."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from scrapy_exsynth.synthesis.anchors import Anchors
 from scrapy_exsynth.synthesis.bottom_up import Target, steps
 from scrapy_exsynth.synthesis.hybrid import Goal, synthesise_paths
 from scrapy_exsynth.synthesis.landmarks import Sample, learn_patterns
-from scrapy_exsynth.synthesis.locate import Found, locate, plain
+from scrapy_exsynth.synthesis.locate import Found, locate
 from scrapy_exsynth.synthesis.priors import step_cost, vagueness
 from scrapy_exsynth.synthesis.views import Candidate, View
 
@@ -36,12 +36,8 @@ class Brief(NamedTuple):
     """What the search for one field's rules should know."""
 
     name: str
-    record: Sequence[object]  # the values of the first example record, this field's included
+    values: frozenset[str]  # of the first example record, squeezed; this field's too
     breadth: int  # how many rules to offer for each occurrence
-
-    @property
-    def values(self) -> Collection[str]:
-        return {squeeze(str(plain(label))) for label in self.record}
 
 
 def value_candidates(views: Sequence[View], brief: Brief) -> Iterator[Candidate]:

@@ -11,6 +11,7 @@ from scrapy_exsynth.limits import check_time
 from scrapy_exsynth.pages.embedded import Document
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.search import Spot
+from scrapy_exsynth.pages.text import squeeze
 from scrapy_exsynth.rules.layout import ENTRY, Field, Layout
 from scrapy_exsynth.rules.rule import Rule
 from scrapy_exsynth.synthesis.alignment import Likeness
@@ -53,6 +54,10 @@ def learn_item(
     """Each view is labelled with one record. `others` are more scopes of the same kind."""
     fields: dict[str, Field | Layout] = {}
     failures: dict[str, str] = {}
+    values = {
+        id(view.scope): frozenset(squeeze(str(plain(label))) for label in scalars(view.label))
+        for view in views
+    }
     for name in dict.fromkeys(name for view in views for name in view.label):
         check_time()
         labelled = field_views(views, name)
@@ -71,9 +76,10 @@ def learn_item(
             fields[name] = layout or Field((), isinstance(shown.label, list))
             failures |= {f"{name}.{key}".rstrip("."): cause for key, cause in problems.items()}
             continue
-        record = next(list(scalars(view.label)) for view in views if view.scope is shown.scope)
         try:
-            fields[name] = learn_field(name, labelled, unlabelled, record, pins.get(name))
+            fields[name] = learn_field(
+                name, labelled, unlabelled, values[id(shown.scope)], pins.get(name)
+            )
         except LearningError as error:
             fields[name], failures[name] = Field((), isinstance(shown.label, list)), str(error)
     fields |= {

@@ -34,17 +34,20 @@ def learn_field(
     name: str,
     views: Sequence[View],
     others: Sequence[View],
-    record: Sequence[Any],
+    values: frozenset[str],
     pin: Rule | None,
 ) -> Field:
-    """`views` are labelled with the field's value or ABSENT. Raises LearningError."""
+    """`views` are labelled with the field's value or ABSENT. Raises LearningError.
+
+    `values` are all the examples of the first record that has this field, squeezed.
+    """
     shown = [view for view in views if view.label is not ABSENT]
     many = isinstance(shown[0].label, list)
     if pin and (pinned := _pinned(pin, views, shown)):
         return Field((pinned,), many)
     # A narrow search is enough if nothing speaks against its best rule.
     for breadth in (1, _BREADTH):
-        brief = Brief(name, record, breadth)
+        brief = Brief(name, values, breadth)
         options = _distinct(_candidates(shown[:3], brief))
         perfect = _perfect(options, views, breadth)
         ranked = rank([*perfect, *_unstruck(perfect, views, others)], shown[:3], others)
