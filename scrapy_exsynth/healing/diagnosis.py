@@ -108,7 +108,10 @@ class _Doctor:
         ranks, kept = {}, []
         for path in self.paths:
             held = self._held(path, exam.sheet.cells.get(path, []), None)
-            if path in self.doubted:
+            is_unchanged = (
+                held and not exam.kinds(path) and held.texts == relabeller.dossiers[path].here
+            )
+            if path in self.doubted and not is_unchanged:
                 judge = relabeller.judge(path, [exam.page.root])
                 ranks[path] = self._challengers(
                     judge, relabeller.rank(judge, relabeller.whole), held, 0

@@ -11,14 +11,23 @@ from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.healing.candidates import Candidate, readings
 from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.echoes import echoed
-from scrapy_exsynth.healing.likeness import Print, address_words, nearness, overlap, print_of
+from scrapy_exsynth.healing.likeness import (
+    MAX_TEXT,
+    Print,
+    address_words,
+    nearness,
+    overlap,
+    print_of,
+)
 from scrapy_exsynth.healing.look import JSON, TERMS, Look, Scene, stems, text_digest
 from scrapy_exsynth.healing.weights import IDENTIFYING, NAMING, REASONS, REMEMBERED, WEIGHTS
 from scrapy_exsynth.pages.traits import shape_likeness, shape_of
 from scrapy_exsynth.rules.rule import Rule, Scope
 
 _SHORT = 3  # characters, below which an equal value is weak evidence
-_SHORTLIST = 150  # candidates whose look is worked out
+_LENGTH_RATIO = math.log(4)
+_SHORTLIST = 40  # candidates whose look is worked out
+_HOPELESS = -9.0  # log-odds from the value alone, which no look makes up for
 _CAPTIONED = re.compile(r"[^\W\d][^:\d]{1,25}: ")
 _NEUTRAL_LABELS = stems("now only today sale our")
 _FORMER = stems("regular list original previous former before compare lowest retail save statt uvp")
@@ -80,7 +89,11 @@ class Judge:
     def rank(self, candidates: Sequence[Candidate], rows: int = 0) -> list[Scored]:
         """The likeliest candidates, best first. `rows` is the number of records, for columns."""
         limits.check_time()
+        if len(candidates) > 1 and not self.dossier.is_typed:
+            candidates = [each for each in candidates if self._has_room(each)]
         rough = [(self._value_signs(candidate, rows), candidate) for candidate in candidates]
+        if len(rough) > 1:
+            rough = [pair for pair in rough if weigh(pair[0]) > _HOPELESS]
         if len(rough) > _SHORTLIST:
             rough.sort(key=lambda pair: -weigh(pair[0]) - self._hint(pair[1]))
         scored = []
@@ -88,6 +101,15 @@ class Judge:
             signs |= self._look_signs(candidate, rows)
             scored.append(Scored(weigh(signs), candidate, signs))
         return sorted(scored, key=lambda each: -each.score)
+
+    def _has_room(self, candidate: Candidate) -> bool:
+        """Whether a candidate is of about the field's length, as most texts are not."""
+        spots = candidate.spots[:12]
+        length = sum([math.log(min(spot.stop - spot.start, MAX_TEXT) + 3) for spot in spots]) / len(
+            spots
+        )
+        distance = abs(length - self.dossier.style.length) - self.dossier.spread
+        return spots[0].is_link or distance < _LENGTH_RATIO
 
     def _outputs(self, rules: Sequence[Rule], scopes: Sequence[Scope]) -> set[str]:
         keys: set[str] = set()

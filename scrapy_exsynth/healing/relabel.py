@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from scrapy_exsynth.healing.candidates import (
@@ -26,6 +27,7 @@ from scrapy_exsynth.synthesis.lesson import Typed
 
 CLEAR_LEAD = 0.5  # log-odds by which a candidate must beat a rival that says something else
 SHAPE_LEAD = 2.5  # the same, if the two have only their shape to show
+CERTAIN = 8.0  # log-odds above which the rest of the page is not searched
 SURE = 4.0  # log-odds asked of a candidate where the field may well be absent
 ANONYMOUS = 1.5  # and of a lone value that only its kind and place speak for
 SAMPLE_ROWS = 10
@@ -66,7 +68,32 @@ class Relabeller:
 
     def rank(self, judge: Judge, scope: range) -> list[Scored]:
         dossier = judge.dossier
-        return judge.rank((series if dossier.field.many else singles)(self.scene, dossier, scope))
+        candidates = series if dossier.field.many else singles
+        if near := self._around_remembered(dossier, scope):
+            ranked = judge.rank(
+                [each for part in near for each in candidates(self.scene, dossier, part)]
+            )
+            if ranked and ranked[0].score > CERTAIN and not ranked[0].signs["margin"]:
+                return ranked
+        return judge.rank(candidates(self.scene, dossier, scope))
+
+    def _around_remembered(self, dossier: Dossier, scope: range) -> list[range]:
+        """Small parts of the page that show a steady field's remembered text, to be tried first."""
+        if dossier.drifts or dossier.is_formal or dossier.is_typed or dossier.rule.type == "url":
+            return []
+        tree, visible = self.scene.tree, self.scene.search.visible
+        keys = [each.key[-60:] for each in dossier.prints[:6] if len(each.key) > 5]
+        span = tree.first_piece[scope.start], tree.end_piece[scope.start]
+        tops = set()
+        for _, first, last in (hit for key in keys for hit in islice(visible.hits(key, *span), 20)):
+            node = tree.common_ancestor((tree.pieces[first].owner, tree.pieces[last].owner))
+            above = [node, *tree.ancestors(self.scene.wrappers(node)[0], scope.start)]
+            tops.add(above[: 5 if dossier.field.many else 2][-1])
+        parts: list[range] = []
+        for node in sorted(tops):
+            if not (parts and node in parts[-1]):
+                parts.append(range(node, tree.end[node]))
+        return parts if 2 * sum(map(len, parts)) < len(scope) else []
 
     def choose(
         self, ranks: Mapping[str, list[Scored]], taken: Iterable[tuple[str, Candidate]] = ()
