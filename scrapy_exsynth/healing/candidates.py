@@ -261,7 +261,8 @@ def record_sets(scene: Scene, scope: range) -> list[list[range]]:
             sum(sizes) * (siblings + 1) / len(nodes) / (1 + 4 * any(scene.setting(nodes[0])[:2]))
         )
         found[tuple(records)] = worth
-        if 2 * siblings >= len(nodes) and all(a.stop < b.start for a, b in pairwise(records[:4])):
+        are_apart = all(a.stop < b.start for a, b in pairwise(records[:4]))
+        if 2 * siblings >= len(nodes) and are_apart and not _are_tails(scene, nodes):
             stops = [*nodes[1:], len(tree)]
             runs = (
                 range(a, min(b, tree.end[tree.parent[a]]))
@@ -275,11 +276,25 @@ def record_sets(scene: Scene, scope: range) -> list[list[range]]:
     return [list(records) for records in ranked[:_MAX_RECORD_SETS]]
 
 
+def _are_tails(scene: Scene, nodes: Sequence[int]) -> bool:
+    """Whether `nodes` end their runs, as `dd` does. Runs from them would mix two records each."""
+    first, second = (scene.tree.place(node).previous for node in nodes[:2])
+    is_led = min(first, second) >= 0 and scene.kind(first) == scene.kind(second)
+    return (
+        is_led
+        and scene.tree.place(nodes[-1]).nth_last
+        < scene.tree.place(nodes[1]).nth - scene.tree.place(nodes[0]).nth
+    )
+
+
 def columns(scene: Scene, dossier: Dossier, records: Sequence[range]) -> list[Candidate]:
     """Candidates for a field of `records`: the spots that stand in the same place in each."""
     found: dict[Hashable, list[tuple[int, Spot]]] = defaultdict(list)
     for row, record in enumerate(records):
-        places = _places(scene, record, counted=not dossier.field.many)
+        key = _places, record, dossier.field.many
+        if key not in scene.page.cache:
+            scene.page.cache[key] = _places(scene, record, counted=not dossier.field.many)
+        places = scene.page.cache[key]
         for cut, spot in spots_in(scene, dossier, places):
             found[places[spot.node], cut].append((row, spot))
     return [

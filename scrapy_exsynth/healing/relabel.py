@@ -199,22 +199,23 @@ class Relabeller:
         """Find a list layout in whichever of several sets of records fits its fields best."""
         paths = self.own_paths(layout, prefix)
         judges = {path: self.judge(path) for path in paths}
-        options = []
+        best, best_rows, starts = Finding(score=-1), list[range](), set[int]()
         for records in sets:
+            heads = {each.start for each in records}
+            if best_rows and len(best.evidence) == len(paths) and not heads > starts:
+                continue
             rows = sample(
-                [each for each in records[:2] if not self._is_header(each)] + [*records[2:]]
+                [*(each for each in records[:2] if not self._is_header(each)), *records[2:]]
             )
-            ranks = {path: self.rank_columns(judge, rows) for path, judge in judges.items() if rows}
-            chosen = self.choose(ranks)
+            chosen = self._match_columns(judges, rows, len(best.evidence))
             score = sum(each.score + 2 for each in chosen.values()) + math.log(len(records))
-            if chosen or (rows and not paths):
-                options.append((Finding([], chosen, score), rows, {each.start for each in records}))
-        if not options:
+            # Every other row of a table fits as well as all of them do.
+            is_whole = heads > starts and chosen.keys() >= best.evidence.keys()
+            is_half = heads < starts and chosen.keys() <= best.evidence.keys()
+            if (chosen or not paths) and not is_half and (is_whole or score > best.score):
+                best, best_rows, starts = Finding([], chosen, score), rows, heads
+        if not best_rows:
             return Finding()
-        best, best_rows, starts = max(options, key=lambda option: option[0].score)
-        for finding, rows, more in options:  # every other row of a table fits as well as all do
-            if more > starts and finding.evidence.keys() >= best.evidence.keys():
-                best, best_rows, starts = finding, rows, more
         for path in sorted(paths.keys() - best.evidence.keys()):
             if link := self._link_of_text(judges[path], best.evidence, best_rows):
                 best.evidence[path] = link
@@ -225,6 +226,18 @@ class Relabeller:
         self.add_nested(best, layout, prefix, [best_rows[row] for row in labelled], layout.fields)
         best.records = [record for record in best.records if record]
         return best
+
+    def _match_columns(
+        self, judges: Mapping[str, Judge], rows: Sequence[range], least: int
+    ) -> dict[str, Scored]:
+        """A column for each field that has one; nothing, as soon as there can't be `least`."""
+        ranks, spare = {}, len(judges) - max(least, 1)
+        for path, judge in judges.items() if rows else ():
+            ranks[path] = self.rank_columns(judge, rows)
+            spare -= not ranks[path] or ranks[path][0].score <= 0
+            if spare < 0:
+                return {}
+        return self.choose(ranks)
 
     def _link_of_text(
         self, judge: Judge, chosen: Mapping[str, Scored], rows: Sequence[range]
