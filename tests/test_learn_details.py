@@ -154,7 +154,8 @@ def test_other_pages_show_which_copy_is_the_field():
 def test_a_list_continues_in_its_next_group_but_not_in_another_field():
     body = (
         '<h1>Pie</h1><div class="needs"><h3>Crust</h3><ul class="g"><li>flour</li><li>fat</li></ul>'
-        '<h3>Filling</h3><ul class="g"><li>plums</li></ul></div><ol><li>Mix it.</li><li>Bake it.</li></ol>'
+        '<h3>Filling</h3><ul class="g"><li>plums</li></ul>'
+        "</div><ol><li>Mix it.</li><li>Bake it.</li></ol>"
     )
     assert read_pages([body], {"needs": ["flour", "fat"], "steps": ["Mix it."]}) == [
         {"needs": ["flour", "fat", "plums"], "steps": ["Mix it.", "Bake it."]}

@@ -29,14 +29,27 @@ LAYOUTS = {
         f"<section><h2>Shelf</h2><ul>{each(BARE, part)}</ul></section>"
         for part in (GOODS[:1], GOODS[1:4], GOODS[4:])
     ),
-    "second container": f'<div id="top">{each(CARD, GOODS[:4])}</div><div id="more"><div>{each(CARD, GOODS[4:])}</div></div>',
-    "extra wrapper": f'<div class="all">{each(CARD, GOODS[:3])}<div class="boost">{each(CARD, GOODS[3:5])}</div>{each(CARD, GOODS[5:])}</div>',
+    "second container": (
+        f'<div id="top">{each(CARD, GOODS[:4])}</div>'
+        f'<div id="more"><div>{each(CARD, GOODS[4:])}</div></div>'
+    ),
+    "extra wrapper": (
+        f'<div class="all">{each(CARD, GOODS[:3])}'
+        f'<div class="boost">{each(CARD, GOODS[3:5])}</div>{each(CARD, GOODS[5:])}</div>'
+    ),
     "header row": f"<table><tr><th>Item</th><th>Cost</th></tr>{each(ROW)}</table>",
     "header row of td": f"<table><tr><td>Item</td><td>Cost</td></tr>{each(ROW)}</table>",
     "more link": f'<ul>{each(BARE)}<li class="more"><b>Show more</b></li></ul>',
-    "advert": f'<div class="all">{each(CARD, GOODS[:3])}<div class="ad"><h3>Try our app today</h3></div>{each(CARD, GOODS[3:])}</div>',
-    "suggestions": f'<main><div class="all">{each(CARD)}</div></main><aside>{each(CARD, GOODS[4:])}</aside>',
-    "same values in the margin": f"<aside><ul>{each(BARE, GOODS[:3])}</ul></aside><main>{each(CARD)}</main>",
+    "advert": (
+        f'<div class="all">{each(CARD, GOODS[:3])}<div class="ad">'
+        f"<h3>Try our app today</h3></div>{each(CARD, GOODS[3:])}</div>"
+    ),
+    "suggestions": (
+        f'<main><div class="all">{each(CARD)}</div></main><aside>{each(CARD, GOODS[4:])}</aside>'
+    ),
+    "same values in the margin": (
+        f"<aside><ul>{each(BARE, GOODS[:3])}</ul></aside><main>{each(CARD)}</main>"
+    ),
     "featured first": f'<div class="all">{each(HERO, GOODS[:1])}{each(CARD, GOODS[1:])}</div>',
     "featured apart": f'{each(HERO, GOODS[:1])}<div class="all">{each(CARD, GOODS[1:])}</div>',
     "stripes": "<table>"
@@ -62,13 +75,17 @@ LAYOUTS = {
     "unclosed records": '<div id="all">'
     + each('<div class="item"><h3>{name}</h3><i>{price}</i>')
     + "</div>",
-    "stray end of document": f'<div class="all">{each(CARD, GOODS[:4])}</div></body></html><div class="all">{each(CARD, GOODS[4:])}</div>',
+    "stray end of document": (
+        f'<div class="all">{each(CARD, GOODS[:4])}</div></body>'
+        f'</html><div class="all">{each(CARD, GOODS[4:])}</div>'
+    ),
     "attributes of the record": "<ul>"
     + each('<li data-name="{name}" data-price="{price}">In stock</li>')
     + "</ul>",
     "awkward names": "<div>"
     + each(
-        '<x:item class="md:w-1/2 2xl" {{{{a}}}}><p class="a&quot;b\'c">{name}</p><p class="\\">{price}</p></x:item>'
+        '<x:item class="md:w-1/2 2xl" {{{{a}}}}>'
+        '<p class="a&quot;b\'c">{name}</p><p class="\\">{price}</p></x:item>'
     )
     + "</div>",
 }
@@ -128,7 +145,8 @@ def test_facts_are_told_apart_by_their_units():
         ["5 beds", "3 baths"],
     ]
     body = "".join(
-        f"<article><h2>{name}</h2><p>{''.join(f'<span>{fact}</span>' for fact in own)}</p></article>"
+        f"<article><h2>{name}</h2>"
+        f"<p>{''.join(f'<span>{fact}</span>' for fact in own)}</p></article>"
         for name, own in zip(NAMES, facts, strict=False)
     )
     examples = [{"name": NAMES[n], "beds": facts[n][0], "baths": facts[n][1]} for n in (0, 1)]
@@ -140,8 +158,14 @@ def test_facts_are_told_apart_by_their_units():
 @pytest.mark.parametrize(
     "sale",
     [
-        '<del><span class="price">$99.00</span></del> <ins><span class="price">{price}</span></ins>',
-        '<p class="old-price">Was: <span class="price">$99.00</span></p><p>Now: <span class="price">{price}</span></p>',
+        (
+            '<del><span class="price">$99.00</span></del> '
+            '<ins><span class="price">{price}</span></ins>'
+        ),
+        (
+            '<p class="old-price">Was: <span class="price">$99.00'
+            '</span></p><p>Now: <span class="price">{price}</span></p>'
+        ),
         '<span class="price was">$99.00</span> <span class="price">{price}</span>',
     ],
 )
@@ -195,7 +219,10 @@ def test_equal_examples_and_a_filter_that_repeats_them():
 
 
 def test_links_and_images_are_absolute():
-    item = '<li><a href="item{n}.html">{name}</a><img src="blank.gif" data-src="//cdn.example/{n} a.jpg"></li>'
+    item = (
+        '<li><a href="item{n}.html">{name}</a>'
+        '<img src="blank.gif" data-src="//cdn.example/{n} a.jpg"></li>'
+    )
     response = page(f"<ul>{each(item)}</ul>", head='<base href="/v2/">')
     examples = [
         {"url": "item0.html", "image": "https://cdn.example/0%20a.jpg"},
@@ -208,7 +235,10 @@ def test_links_and_images_are_absolute():
 
 
 def test_images_in_styles_and_placeholders():
-    item = """<li><b>{name}</b><div style="background:url('/i/{n}.jpg')"></div><img src="{src}" data-src="/t/{n}.png"></li>"""
+    item = (
+        """<li><b>{name}</b><div style="background:url('/i/{n}.jpg')"></div>"""
+        '<img src="{src}" data-src="/t/{n}.png"></li>'
+    )
     goods = [
         good | {"src": f"/t/{n}.png" if n < 2 else "/wait.gif"} for n, good in enumerate(GOODS)
     ]
@@ -227,7 +257,8 @@ def test_multi_valued_fields(join):
     tags = [["red", "small"], ["blue"], [], ["tall", "thin", "dark red"]]
     goods = [{"name": name, "tags": own} for name, own in zip(NAMES, tags, strict=False)]
     body = "".join(
-        f'<article><h3><a>{good["name"]}</a></h3><div class="tags">{"".join(map(join.format, good["tags"])).strip(", ")}</div></article>'
+        f"<article><h3><a>{good['name']}</a></h3>"
+        f'<div class="tags">{"".join(map(join.format, good["tags"])).strip(", ")}</div></article>'
         for good in goods
     )
     assert read_list(body, *goods[:2]) == goods

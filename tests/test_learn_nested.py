@@ -4,7 +4,7 @@ import json
 from datetime import UTC, date, datetime
 
 import pytest
-from learning import GOODS, NAMES, each, page, read_list, read_pages
+from learning import GOODS, NAMES, each, read_list, read_pages
 from scrapy.http import TextResponse, XmlResponse
 
 from scrapy_exsynth import Example, learn
@@ -79,7 +79,8 @@ def shop_html(shop):
         else ""
     )
     shelves = "".join(
-        f'<div class="shelf"><h3>{shelf["shelf"]}</h3><ul>{each("<li><a>{name}</a> <i>{price}</i></li>", shelf["goods"])}</ul></div>'
+        f'<div class="shelf"><h3>{shelf["shelf"]}</h3>'
+        f"<ul>{each('<li><a>{name}</a> <i>{price}</i></li>', shelf['goods'])}</ul></div>"
         for shelf in shop["shelves"]
     )
     return f"<section><h2>{shop['shop']}</h2>{owner}{shelves}</section>"
@@ -157,11 +158,17 @@ def test_linked_data_is_found_by_type_and_by_property_name():
     [
         (
             '<rss xmlns:m="urn:m"><channel><title>All</title>{}</channel></rss>',
-            "<item><title><![CDATA[{name}]]></title><m:title>x</m:title><link>https://wood.example/{n}</link><pubDate>Mon, 1{n} Mar 2024 10:00:00 GMT</pubDate></item>",
+            (
+                "<item><title><![CDATA[{name}]]></title><m:title>x</m:title><link>https://"
+                "wood.example/{n}</link><pubDate>Mon, 1{n} Mar 2024 10:00:00 GMT</pubDate></item>"
+            ),
         ),
         (
             '<feed xmlns="http://www.w3.org/2005/Atom"><title>All</title>{}</feed>',
-            '<entry><title>{name}</title><link href="/{n}"/><updated>2024-03-1{n}T10:00:00Z</updated></entry>',
+            (
+                '<entry><title>{name}</title><link href="/{n}"/>'
+                "<updated>2024-03-1{n}T10:00:00Z</updated></entry>"
+            ),
         ),
         (
             "<Items>{}</Items>",

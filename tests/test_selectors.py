@@ -102,7 +102,8 @@ def films():
         award = "<i>Award</i>" * (n % 2)
         director = "<div>Director</div>" * (n != 11)
         rows.append(
-            f'<div class="item"><div>{award}<b>Film {n}</b>{director}<p>Plot</p></div><div><b>Buy</b></div></div>'
+            f'<div class="item"><div>{award}<b>Film {n}</b>{director}'
+            "<p>Plot</p></div><div><b>Buy</b></div></div>"
         )
     return f'<div><b>Top films</b></div><div class="list">{"".join(rows)}</div>'
 

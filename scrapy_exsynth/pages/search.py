@@ -67,7 +67,7 @@ class Haystack:
         self.offsets = [0, *accumulate(map(len, squeezed))]
 
     def hits(self, key: str, first: int, end: int) -> Iterator[tuple[int, int, int]]:
-        """For each `key` in texts[first:end]: its offset, and the first and last text it touches."""
+        """For each `key` in texts[first:end]: its offset, and its first and last text."""
         at, stop = self.offsets[first] - 1, self.offsets[end]
         while (at := self.text.find(key, at + 1, stop)) >= 0:
             yield at, self.index(at), self.index(at + len(key) - 1)
@@ -247,7 +247,7 @@ def _on_word_edges(spot: Spot) -> bool:
     """False if the spot cuts a number or a word. Scripts without case also lack spaces."""
     for edge in (spot.start, spot.stop):
         if 0 < edge < len(spot.text):
-            left, right = spot.text[edge - 1 : edge + 1]
+            left, right = spot.text[edge - 1], spot.text[edge]
             if (left + right).isdigit() or (left.lower() != left.upper() and right.islower()):
                 return False
             if left.isupper() and right.isupper():

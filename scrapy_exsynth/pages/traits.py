@@ -110,7 +110,7 @@ def strikes(element: Element) -> bool:
 
 
 def is_badge(element: Element) -> bool:
-    """Whether an element is a note beside its parent's text, such as "New", rather than part of it."""
+    """Whether an element is a note beside its parent's text, such as "New"."""
     return isinstance(element.tag, str) and (
         element.tag in ("small", "button") or not _BADGE_WORDS.isdisjoint(words_on(element))
     )

@@ -1,4 +1,4 @@
-"""Dates in text. The order of day and month comes from the examples; month names from dateparser."""
+"""Dates in text. The examples give the order of day and month, and dateparser month names."""
 
 import re
 from datetime import date, datetime, timedelta, timezone
@@ -12,8 +12,10 @@ _DAY = r"\d\d?(?:st|nd|rd|th|er|\xba)?"
 _WORD = r"[^\W\d_][^\s\d.,/-]{2,14}"
 _GAP = r"(?:[ ,./-]{1,3}(?:(?:de|of|del) )?)"
 _CLOCK = (
-    r"(?P<hour>\d\d?)(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>\.\d{1,9})?)?|(?= ?[ap]\.?m\b))"
-    r"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: ?(?P<zone>Z\b|UTC\b|GMT\b)?(?P<offset>[+-](?:0\d|1[0-4]):?[034][05])?)"
+    r"(?P<hour>\d\d?)(?:[:h](?P<minute>\d\d)(?::(?P"
+    r"<second>\d\d)(?P<fraction>\.\d{1,9})?)?|(?= ?[ap]\.?m\b))"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: ?(?P<zone>Z\b|UTC\b"
+    r"|GMT\b)?(?P<offset>[+-](?:0\d|1[0-4]):?[034][05])?)"
 )
 CALENDAR_DAY = (
     r"(?<!\d)(?:\d{4}[-/.] ?\d\d?[-/.] ?\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)"
@@ -35,7 +37,7 @@ def languages() -> list[str]:
 
 @lru_cache(maxsize=4096)
 def month_number(word: str, language: str | None) -> int | None:
-    """The month that `word` names. With no language: in English, or in all major ones that know it."""
+    """The month that `word` names. With no language: in English, else in all the major ones."""
     months = list(enumerate(_ENGLISH.split(), 1))
     if language is None:
         named = {n for n, name in months if name.startswith(word)}

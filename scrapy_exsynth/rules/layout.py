@@ -169,7 +169,7 @@ class Layout:
 
 
 def batched(scopes: Sequence[Scope]) -> list[list[Scope]]:
-    """Runs of siblings or cousins, kept short because libxml2 merges node sets in quadratic time."""
+    """Runs of siblings or cousins, kept short: libxml2 merges node sets in quadratic time."""
     if len(scopes) == 1 or not all(map(etree.iselement, scopes)):
         return [[scope] for scope in scopes]
     batches: list[list[Scope]] = []

@@ -10,7 +10,8 @@ NUMBER = re.compile(rf"(?:(?<![\w%$\u20ac\xa3)])[-\u2212][$\u20ac\xa3\xa5]?)?(?<
 
 _SPELLINGS = {
     point: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d\d)*(?:[{group} '\u2019]\d\d\d)+)(?:[{point}](\d+))?"
+        rf"(\d*|[1-9]\d{{0,2}}(?:[{group} '\u2019]\d\d)*"
+        rf"(?:[{group} '\u2019]\d\d\d)+)(?:[{point}](\d+))?"
     )
     for point, group in (".,", ",.")
 }

@@ -15,7 +15,8 @@ _TOKEN = re.compile(rf"""has-class\("([^"]+)"\)|@class and (?=contains\(@class, 
 _PREDICATES = r"(?:\[(?:[^][]|\[[^][]*\])*\])*"  # two levels deep, in a query without its literals
 _ANCHOR = re.compile(
     r"(descendant(?:-or-self)?::[\w*-]+)\[(?:(@[\w-]+)( = '[^']*')"
-    r"|(contains\(@class, '[\w-]+'\) and contains\(concat\(' ', normalize-space\(@class\), ' '\), ' [\w-]+ '\)))\](?=/)"
+    r"|(contains\(@class, '[\w-]+'\) and contains\(concat\(' "
+    r"', normalize-space\(@class\), ' '\), ' [\w-]+ '\)))\](?=/)"
 )
 _STEP = re.compile(
     r"(?P<axis>descendant(?:-or-self)?::|following-sibling::)?(?P<test>\.(?!\.)|text\(\)|node\(\)|@?[\w-]+|\*)"

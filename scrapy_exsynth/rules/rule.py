@@ -93,7 +93,7 @@ class Rule:
         return list(self.find(page, scope))
 
     def first(self, page: Page, scope: Scope) -> Match | None:
-        """The first of `find`. Mostly it is in the first node selected, and scans can stop there."""
+        """The first of `find`. It is mostly in the first node selected, where scans can stop."""
         if (head := self._head(page, scope)) is not None:
             found = head.in_scope(scope)
             if match := self._match(page, found[0]) if found else None:
@@ -103,7 +103,7 @@ class Rule:
         return next(self.find(page, scope), None)
 
     def firsts(self, page: Page, records: Sequence[Element]) -> list[Match | None]:
-        """`first` for each of some records that do not nest. One query for all costs half of one for each."""
+        """`first` for each of some records that do not nest, by one query for them all."""
         head = self._head(page, records[0])
         if head is None:
             return [self.first(page, record) for record in records]

@@ -22,7 +22,7 @@ _COMBINATORS = {"descendant": " ", "child": " > ", "next": " + ", "sibling": " ~
 class Predicate(NamedTuple):
     """Id, ItemProp and Attr are `attribute`; IdSub and Style are `substring`.
 
-    `value` is a text, a position, the Step that `has` looks for, or the Predicate that `not` negates.
+    `value` is a text, a position, the Step of `has`, or the Predicate of `not`.
     """
 
     kind: Kind
@@ -173,7 +173,8 @@ def _xpath_predicate(predicate: Predicate, test: str, namespaced: bool) -> str:
         case "not":
             inner = _xpath_predicate(value, test, namespaced)
             return inner[4:-1] if inner.startswith("not(") else f"not({inner})"
-    siblings = f"{'following' if kind == 'nth_last' else 'preceding'}-sibling::{test if kind == 'nth_of_type' else '*'}"
+    axis = "following" if kind == "nth_last" else "preceding"
+    siblings = f"{axis}-sibling::{test if kind == 'nth_of_type' else '*'}"
     return f"not({siblings}[1])" if value == 1 else f"count({siblings})={value - 1}"
 
 

@@ -6,10 +6,9 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from scrapy_exsynth.pages.tree import Tree
-from scrapy_exsynth.synthesis.nodesets import select
 from scrapy_exsynth.rules.selector import Step
+from scrapy_exsynth.synthesis.nodesets import select
 from scrapy_exsynth.synthesis.priors import name_cost
-
 
 _MARKS = ("itemprop", "itemtype", "data-testid", "data-test", "rel")
 
@@ -143,7 +142,7 @@ class Likeness:
         return sorted(sorted(turns, key=turns.__getitem__)[:count])
 
     def pool(self, scope: int) -> list[int]:
-        """The nodes in `scope` that share the seeds' tag, and their path or one of their classes."""
+        """The nodes in `scope` with the seeds' tag, and their path or one of their classes."""
         tree = self.tree
         paths = {tree.path[seed] for seed in self.seeds}
         classes = names(chain.from_iterable(marks(tree, seed) for seed in self.seeds))
@@ -156,7 +155,7 @@ class Likeness:
         )
 
     def cousins(self, scope: int) -> list[int]:
-        """Nodes that hold, as far down as the seeds do, an element with one of their rare classes."""
+        """Nodes that hold an element of the seeds', by its class, at the same depth."""
         tree, seed = self.tree, self.seeds[0]
         inner = [
             (len(tree.by_class[name]), node, name)

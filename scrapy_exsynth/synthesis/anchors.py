@@ -1,4 +1,4 @@
-"""STALKER's landmarks between nodes: XPaths that find a value by its label or its column's header."""
+"""STALKER's landmarks between nodes: XPaths that find a value by its label or header."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -102,7 +102,7 @@ class Anchors(NamedTuple):
             "dt",
             "label",
         ):
-            cost = 0.7
+            cost = 0.7 - 0.3 * mentions(text, self.field)
         elif mentions(text, self.field):
             cost = 0.9
         elif tree.tag[node] in _LABEL_TAGS | {"td"} or any(
@@ -124,7 +124,7 @@ class Anchors(NamedTuple):
         )
 
     def _label(self, piece: int, around: int) -> tuple[float, str, Element] | None:
-        """An XPath for the child of `around` that holds a text, and that child (None: a text node)."""
+        """A cost and XPath for the child of `around` with a text, and that child if an element."""
         tree = self.tree
         text, owner, _ = tree.pieces[piece]
         if owner == around:
@@ -232,17 +232,18 @@ class Anchors(NamedTuple):
         words = re.search(r"[^\W\d][^\d,;|()]{0,40}$", before.rstrip()[-60:])
         if words and (cost := self._label_cost(label := words[0].strip(), spot.node)) is not None:
             cost += 0.8 * (spot.start == 0)
-            if own.startswith(label):
+            if own.startswith(label) and ":" not in spot.text[spot.stop :]:
                 yield cost, f"{subject}[starts-with(normalize-space(), {literal(label)})]"
             if not own.startswith(label) or spot.stop < len(spot.text):
                 word = literal(max(label.split()[-2:], key=len))
                 leaf = "" if spot.piece is not None else f"[not(.//{test}[contains(., {word})])]"
                 yield (
-                    cost + (-0.3 if ":" in spot.text[spot.stop :] else 0.6),
+                    cost + 0.6 * (":" not in spot.text[spot.stop :]),
                     f"{subject}[contains(., {word})]{leaf}",
                 )
         if unit := re.match(r"\D{0,3}[\d.,]+ ?([^\W\d]{2,20})", spot.text[spot.start :]):
-            has = f"contains(., {literal(unit[1].removesuffix('s') if len(unit[1]) > 3 else unit[1])})"
+            singular = unit[1].removesuffix("s") if len(unit[1]) > 3 else unit[1]
+            has = f"contains(., {literal(singular)})"
             cost = 1.9 - 0.8 * mentions(unit[1], self.field)
             yield cost, subject + (f"[text()[{has}]]" if spot.piece is None else f"[{has}]")
 
@@ -266,7 +267,10 @@ class Anchors(NamedTuple):
             label = _normalized(_string(cells[tree.place(cell).nth - 1]))
             if (cost := self._label_cost(label, tree.number[cells[-1]])) is not None:
                 header = f"descendant::tr[1]/th[normalize-space()={literal(label)}]"
-                xpath = f"descendant::table[{header}]/descendant::tr[2]/*[count(ancestor::table[1]/{header}/preceding-sibling::*) + 1]"
+                xpath = (
+                    f"descendant::table[{header}]/descendant::tr[2]/"
+                    f"*[count(ancestor::table[1]/{header}/preceding-sibling::*) + 1]"
+                )
                 yield from (
                     (cost + 0.5 + more, xpath + path) for more, path in self._descents(cell, node)
                 )

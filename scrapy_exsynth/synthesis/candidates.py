@@ -17,15 +17,12 @@ from scrapy_exsynth.rules.selector import (
     to_css,
     to_rule,
     to_xpath,
-    xpath_attribute,
-    xpath_step,
 )
 from scrapy_exsynth.synthesis.anchors import Anchors
-from scrapy_exsynth.synthesis.bottom_up import Target, steps
+from scrapy_exsynth.synthesis.bottom_up import Target
 from scrapy_exsynth.synthesis.hybrid import Goal, synthesise_paths
 from scrapy_exsynth.synthesis.landmarks import Sample, learn_patterns
 from scrapy_exsynth.synthesis.locate import Found, locate
-from scrapy_exsynth.synthesis.priors import step_cost, vagueness
 from scrapy_exsynth.synthesis.views import Candidate, View
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "a")
@@ -253,47 +250,3 @@ def _queries(tree: Tree, path: Path, spot: Spot) -> Iterator[tuple[float, Rule]]
         yield 0.5, Rule(xpath=f"{xpath}[last()]")
     if not spot.is_whole:
         yield 0.9, Rule(xpath=xpath)
-
-
-def outside_candidates(view: View, brief: Brief) -> Iterator[Candidate]:
-    """For a value that several records share: the heading of their section, or of the page."""
-    tree, record = view.page.tree, view.node
-    earlier = [
-        found
-        for found in locate(view.page, view.label)
-        if found.spot.node < record and found.spot.piece is None
-    ]
-    for found in sorted(earlier, key=lambda each: (round(each.cost), -each.spot.node))[:3]:
-        spot = found.spot
-        around = tree.common_ancestor((spot.node, record))
-        levels = len(list(tree.ancestors(record, around)))
-        starts = [(0.0, f"ancestor::*[{levels}]")]
-        if around != spot.node:
-            branch = tree.branch(around, spot.node)
-            up = f"ancestor::*[{levels - 1}]/" if levels > 1 else ""
-            tails = (
-                [""]
-                if branch == spot.node
-                else [
-                    "/" + xpath_step(step, namespaced=tree.namespaced)
-                    for step in steps([Target(tree, branch, [spot.node])])
-                ]
-            )
-            has = tails[0].replace("/", "[", 1) + "]" * bool(tails[0])
-            starts = [
-                (
-                    step_cost(step) + vagueness(step) + 0.1 * n,
-                    f"{up}preceding-sibling::{xpath_step(step.on('child'), namespaced=tree.namespaced)}{has}[1]{tail}",
-                )
-                for step in steps([Target(tree, around, [branch])])
-                if not any(each.kind in POSITIONS for each in step.predicates)
-                for n, tail in enumerate(tails[:3])
-            ]
-        suffix = f"/{xpath_attribute(spot.attribute)}" if spot.attribute else ""
-        for more, pattern in patterns_for([spot], found.reading):
-            for cost, xpath in starts:
-                yield Candidate(
-                    found.cost + cost + more,
-                    replace(found.reading, xpath=xpath + suffix, regex=pattern),
-                    spot,
-                )

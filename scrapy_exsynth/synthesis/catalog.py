@@ -54,6 +54,7 @@ def learn_item(
     """Each view is labelled with one record. `others` are more scopes of the same kind."""
     fields: dict[str, Field | Layout] = {}
     failures: dict[str, str] = {}
+    taken: set[object] = set()
     values = {
         id(view.scope): frozenset(squeeze(str(plain(label))) for label in scalars(view.label))
         for view in views
@@ -78,7 +79,7 @@ def learn_item(
             continue
         try:
             fields[name] = learn_field(
-                name, labelled, unlabelled, values[id(shown.scope)], pins.get(name)
+                name, labelled, unlabelled, values[id(shown.scope)], pins.get(name), taken
             )
         except LearningError as error:
             fields[name], failures[name] = Field((), isinstance(shown.label, list)), str(error)
@@ -99,7 +100,7 @@ def _learn_nested(views: Sequence[View], others: Sequence[View], pins: Pins) -> 
                 [v._replace(label=absent) if v.label is ABSENT else v for v in views], others, pins
             )
         )
-    lists = [[] if view.label is ABSENT else view.label for view in views]
+    lists: list[list[Any]] = [[] if view.label is ABSENT else view.label for view in views]
     records = [
         [
             each if isinstance(each, Mapping) else {ENTRY: each}
@@ -213,7 +214,9 @@ def _element_list(
     if not rules:
         return Result(None, failures)
     merit = sum(len(goal.wanted) for goal in goals)
-    return Result(Layout(layout.fields, best_records_rule(rules, others, fit)), failures, merit)
+    return Result(
+        Layout(layout.fields, best_records_rule(rules, goals, others, fit)), failures, merit
+    )
 
 
 def _cut_list(
@@ -228,7 +231,7 @@ def _cut_list(
         kin = [
             n
             for n in likeness.kin(view.node)
-            if n in nodes or likeness.own(n) > 0.5 and likeness.content(n) >= 0.6
+            if n in nodes or (likeness.own(n) > 0.5 and likeness.content(n) >= 0.6)
         ]
         if cut != "runs":  # a bare <p> like the container is any other paragraph
             kin = [n for n in kin if n in nodes or view.page.tree.classes[n]]

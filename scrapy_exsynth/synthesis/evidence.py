@@ -33,6 +33,7 @@ SURE = 0.75  # the support of a value that raises no question
 
 _LEVELS = (0.4, 0.3, 0.2, 0.1)  # the weight of an element's look, and of each ancestor's
 
+_ELLIPSES = ("...", "\u2026")
 _POSITION = compile_xpath("count(preceding-sibling::*) + 1")
 _HEADER = compile_xpath("string(ancestor::table[1]/descendant::tr[1][th[2]][not(td)]/th[$n])")
 _UNIT = re.compile(r"\d ?([^\W\d]{2,12}?)s?\b")
@@ -94,7 +95,7 @@ def _follows_term(element: Element) -> bool:
 
 
 def _label(element: Element, *, tail: bool) -> str:
-    """The text before a value; or its column's header; or what follows it, if it opens its parent."""
+    """A cell's header; the unit after a number that opens its parent; else the text before."""
     cell = next((each for each in lineage(element, 2) if each.tag == "td"), None)
     if cell is not None and not tail and (header := _HEADER(cell, n=int(_POSITION(cell)))):
         return str(header)
@@ -169,6 +170,8 @@ class Trial:
                 element := found[0].element
             ) is not None:
                 self._other_units |= _units_near(view, element) - {unit[1]}
+        self._starts_plainly = all(found[0].text[0].isalnum() for _, found in known)
+        self._is_shortened = any(found[0].text.endswith(_ELLIPSES) for _, found in known)
         self._together = many and all(_are_siblings(found) for _, found in known)
         self._results = [read(rule, view, limit) for view in others]
         self._traits = [
@@ -194,7 +197,7 @@ class Trial:
         wordy = all(label.isalpha() and len(label) < 25 for label in self.labels)
         return (
             self._models[0].is_plain_label
-            or (wordy and len(self._models) > 1 and kept > 0)
+            or (wordy and len(self._models) > 1 and kept > 0 and len(self._traits) < 8)
             or kept >= max(len(self._traits) * (0.25 if wordy else 0.6), 1)
         )
 
@@ -213,6 +216,10 @@ class Trial:
         ]
         shape = sum(shapes) / len(shapes)
         misshapen = 2.2 * max(0.8 - shape, 0) + 0.3 * (1 - shape)
+        if found[0].text.endswith(_ELLIPSES) and not self._is_shortened:
+            misshapen += 0.5  # another place may have all of it
+        if self._cuts and self._starts_plainly and not found[0].text[0].isalnum():
+            misshapen += 0.6  # the cut has taken in a separator
         if self._many:
             doubt = 0.4 * (self._together and not _are_siblings(found))
         else:
@@ -282,7 +289,7 @@ def _look_likeness(a: Look, b: Look) -> float:
 
 
 def is_in_doubt(field: Field, models: Sequence[View], view: View) -> bool:
-    """Whether a field is empty in a scope, unlike its values in `models`, or gainsaid by a spare."""
+    """Whether a field is empty in a scope, unlike in `models`, or contradicted by a spare."""
     rule = next((rule for rule in field.rules if read(rule, view, 1)), None)
     if rule is None:
         return True

@@ -12,8 +12,10 @@ from scrapy_exsynth.synthesis.locate import locate, plain
 from scrapy_exsynth.synthesis.views import View, scalars
 
 _BLOCKED = re.compile(
-    r"captcha|access denied|checking your browser|just a moment|are you (a )?(human|robot)|not a robot"
-    r"|verify (that )?you|unusual traffic|too many requests|(been|are|request) blocked|attention required"
+    r"captcha|access denied|checking your browser"
+    r"|just a moment|are you (a )?(human|robot)|not a robot"
+    r"|verify (that )?you|unusual traffic|too many requests"
+    r"|(been|are|request) blocked|attention required"
     r"|security check|robot check|forbidden",
     re.IGNORECASE,
 )
@@ -66,12 +68,18 @@ def why_unlearned(views: Sequence[View]) -> str:
     examples = ", ".join(
         repr(plain(each)) for view in views[:2] for each in list(scalars(view.label))[:2]
     )
-    return f"no rule gives {examples} without contradicting another example; check that each record's values belong together"
+    return (
+        f"no rule gives {examples} without contradicting another "
+        "example; check that each record's values belong together"
+    )
 
 
 def why_no_list(view: View) -> dict[str, str]:
     """For each field of a list whose records were not found."""
-    apart = "the example records are not the entries of one list; check that each record's values belong together"
+    apart = (
+        "the example records are not the entries of one "
+        "list; check that each record's values belong together"
+    )
     return {
         name: _why_missing(view.page, [record.get(name) for record in view.label]) or apart
         for name in dict.fromkeys(name for record in view.label for name in record)

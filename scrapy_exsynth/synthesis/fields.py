@@ -16,13 +16,14 @@ from scrapy_exsynth.rules.dates import ORDERS
 from scrapy_exsynth.rules.layout import Field
 from scrapy_exsynth.rules.rule import DATE_TYPES, NUMBER_TYPES, Rule
 from scrapy_exsynth.rules.selector import literal
-from scrapy_exsynth.synthesis.candidates import Brief, merged, outside_candidates, value_candidates
+from scrapy_exsynth.synthesis.candidates import Brief, merged, value_candidates
 from scrapy_exsynth.synthesis.entries import entry_candidates
+from scrapy_exsynth.synthesis.evidence import SURE, read
 from scrapy_exsynth.synthesis.explain import why_unlearned
+from scrapy_exsynth.synthesis.headings import heading_candidates
 from scrapy_exsynth.synthesis.json_paths import json_candidates
 from scrapy_exsynth.synthesis.lesson import ABSENT
 from scrapy_exsynth.synthesis.locate import locate, same, spellings
-from scrapy_exsynth.synthesis.evidence import SURE, read
 from scrapy_exsynth.synthesis.ranking import Ranked, rank
 from scrapy_exsynth.synthesis.views import Candidate, View, scalars
 
@@ -36,10 +37,12 @@ def learn_field(
     others: Sequence[View],
     values: frozenset[str],
     pin: Rule | None,
+    taken: set[object],
 ) -> Field:
     """`views` are labelled with the field's value or ABSENT. Raises LearningError.
 
-    `values` are all the examples of the first record that has this field, squeezed.
+    `values` are all the examples of the first record that has this field, squeezed. `taken` are the
+    places that the record's other fields read, and gains this field's.
     """
     shown = [view for view in views if view.label is not ABSENT]
     many = isinstance(shown[0].label, list)
@@ -49,11 +52,16 @@ def learn_field(
     for breadth in (1, _BREADTH):
         brief = Brief(name, values, breadth)
         options = _distinct(_candidates(shown[:3], brief))
-        perfect = _perfect(options, views, breadth)
+        # Two fields that happen to be equal in the examples still have a place each.
+        perfect = [
+            each._replace(cost=each.cost + 0.7 * (each.origin in taken))
+            for each in _perfect(options, views, breadth)
+        ]
         ranked = rank([*perfect, *_unstruck(perfect, views, others)], shown[:3], others)
         if ranked and min(ranked[0].support, default=SURE) >= SURE:
             break
     rules = _with_fallback(ranked) if ranked else _cover(views, others, brief, options)
+    taken.update(each.candidate.origin for each in ranked[:1])
     spares = _spares(ranked, rules) if ranked else ()
     return Field(tuple(_settled(rule, others) for rule in rules), many, spares)
 
@@ -67,7 +75,7 @@ def _candidates(shown: Sequence[View], brief: Brief) -> Iterator[Candidate]:
         visible = all(found and found[0].cost < 1.6 for found in places)
         yield from (entry_candidates if many else value_candidates)(shown, brief)
         if not (many or view.is_page or places[0]):
-            yield from outside_candidates(view, brief)
+            yield from heading_candidates(view)
     if (
         view.is_json
         or not visible
@@ -150,7 +158,7 @@ def _faults(rule: Rule, views: Sequence[View]) -> float | None:
 def _cover(
     views: Sequence[View], others: Sequence[View], brief: Brief, options: list[Candidate]
 ) -> list[Rule]:
-    """Sequential covering: each disjunct gives some of the remaining examples, and no wrong value."""
+    """Sequential covering: each disjunct gives some of the examples left, and nothing wrong."""
     rules: list[Rule] = []
     left = list(views)
     shown = [view for view in views if view.label is not ABSENT]

@@ -24,7 +24,7 @@ class Goal(NamedTuple):
     harm: Callable[[int], float]
 
     def loss(self, nodes: Sequence[int]) -> float:
-        """In the units of a rule's cost: any fault is worth a longer rule, and many a fragile one."""
+        """In units of cost: any fault is worth a longer rule, and many a fragile one."""
         faults, hits = 0.0, 0
         for node in nodes:
             if node in self.wanted:
@@ -46,14 +46,14 @@ class Program(NamedTuple):
 def synthesise_paths(
     goals: Sequence[Goal], field: str = "", *, keep: int = 1, anchored: bool = False
 ) -> list[Program]:
-    """The `keep` best programs. With `anchored`, naming the nodes' container is worth its length."""
+    """The `keep` best programs. With `anchored`, those that name their container are preferred."""
     check_time()
     best: list[Program] = []
 
     def offer(cost: float, paths: tuple[Path, ...], results: Sequence[Sequence[int]]) -> None:
         loss = max(goal.loss(nodes) for goal, nodes in zip(goals, results, strict=True))
-        if anchored and not _is_anchored(paths[0], goals[0].target):
-            cost += 1.1
+        if anchored:
+            cost += _looseness(paths[0], goals[0].target)
         if loss < math.inf and all(paths != program.paths for program in best):
             best.append(Program(cost + loss, paths, loss))
             best.sort(key=lambda program: program.cost)
@@ -78,16 +78,18 @@ def synthesise_paths(
     return best
 
 
-def _is_anchored(path: Path, target: Target) -> bool:
-    """Whether a path names a container of its nodes. One that holds the whole page is none."""
+def _looseness(path: Path, target: Target) -> float:
+    """0 if a path names its nodes' parent. A container that holds the whole page is no anchor."""
     tree, scope, nodes = target
-    near = sorted(islice(tree.ancestors(nodes[0], scope), 3))
-    return any(
-        vagueness(step) < 0.5
-        and then.axis in ("child", "descendant")
-        and advance(tree, near, step.on("self"))
+    anchors = [
+        step.on("self")
         for step, then in pairwise(path)
-    )
+        if vagueness(step) < 0.5 and then.axis in ("child", "descendant")
+    ]
+    for level, ancestor in enumerate(islice(tree.ancestors(nodes[0], scope), 3)):
+        if any(advance(tree, [ancestor], anchor) for anchor in anchors):
+            return 0.25 * level
+    return 1.1
 
 
 def _results(goals: Sequence[Goal], paths: Sequence[Path]) -> list[list[int]]:

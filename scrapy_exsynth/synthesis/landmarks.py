@@ -128,7 +128,8 @@ def _starts(sample: Sample) -> list[Landmark]:
     for cost, pattern in _landmarks_before(sample):
         starts += [Landmark(cost, f"^(?>.*?{pattern})"), Landmark(cost + 0.15, f"^(?>.*{pattern})")]
     before = sample.text[: sample.start]
-    if len(before) < 30 and not re.search(r"\d", before):
+    is_one_of_several = ":" in before and ":" in sample.text[sample.stop :]  # so it may move
+    if len(before) < 30 and not is_one_of_several and not re.search(r"\d", before):
         starts.append(Landmark(0.05 + 0.02 * len(before.split()), "^" + _escape(before)))
     return sorted([*starts, *islice(_counted(sample), 1)])
 
@@ -185,6 +186,11 @@ def _wildcards(sample: Sample, number: bool) -> Iterator[Landmark]:
         yield Landmark(0.55, r"\w++")
 
 
+def _is_separator(landmark: str) -> bool:
+    """Whether it is a mark that parts values, and that values don't hold."""
+    return landmark.strip() in (r"\|", "\u2022", "\xb7", "\uff0f")
+
+
 def _ends(sample: Sample, number: bool) -> list[Landmark]:
     wildcards = list(_wildcards(sample, number))
     ends = [Landmark(cost + 0.1, f"({pattern})") for cost, pattern in wildcards]
@@ -197,7 +203,7 @@ def _ends(sample: Sample, number: bool) -> list[Landmark]:
         ends += [
             Landmark(cost + 0.1, f"(.*?){pattern}"),
             Landmark(cost + 0.2, f"(.*){pattern}"),
-            Landmark(cost + 0.3, f"(.*?)(?:{pattern}|$)"),
+            Landmark(0.1 if _is_separator(landmark) else cost + 0.3, f"(.*?)(?:{pattern}|$)"),
         ]
     return ends
 

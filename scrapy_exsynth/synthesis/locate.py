@@ -110,7 +110,7 @@ def _sources(search: Search, value: Any, scope: int) -> Iterator[Spot]:
 
 
 def spellings(text: str, value: Any) -> Iterator[tuple[int, int, Rule]]:
-    """Each span of `text` that spells a number or a date, with the settings that the span proves."""
+    """Each span of `text` that spells a number or a date, with the settings that it proves."""
     if isinstance(value, date):
         yield from _date_spellings(text, value)
         return

@@ -31,7 +31,8 @@ _TELLING_TAGS = frozenset(
     "h1 h2 h3 h4 time address title article main img figcaption caption blockquote".split()
 )
 _COMMON_TAGS = frozenset(
-    "* html body div span p a b i u s em strong small font li ul ol td th tr tbody table dd dt dl section meta link"
+    "* html body div span p a b i u s em strong small font "
+    "li ul ol td th tr tbody table dd dt dl section meta link"
     " script input option label button center h5 h6 br sup sub".split()
 )
 
@@ -71,7 +72,9 @@ def predicate_cost(predicate: Predicate, field: str = "") -> float:
         case "present":
             cost, words = (name_cost(name) + 0.5 if name.startswith("data-") else 1.5), name
         case "has":
-            return 0.7 + step_cost(value)
+            # A link or a heading is seldom optional in a record; any other bare tag may be.
+            essential = value.predicates or value.tag in ("a", "h2", "h3", "h4", "td")
+            return 0.7 + step_cost(value) + 0.6 * (not essential)
         case "not":
             return 0.6 + predicate_cost(value)
         case "nth_of_type":

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from scrapy_exsynth.errors import UnclearValueError
+from scrapy_exsynth.pages.text import Element
 from scrapy_exsynth.pages.traits import in_margin, shape_likeness, shape_of, words_on
 from scrapy_exsynth.rules.layout import Field, Layout
 from scrapy_exsynth.rules.rule import Rule
@@ -43,14 +44,12 @@ class Fit:
         ]
 
     def texts(self, view: View) -> dict[str, str]:
-        texts = {}
+        texts: dict[str, str] = {}
         for name, field in self.fields.items():
             try:
                 if isinstance(field, Field):
-                    texts |= {
-                        name: match.text
-                        for match in field.matches(view.page, view.scope, first=True)
-                    }
+                    for match in field.matches(view.page, view.scope, first=True):
+                        texts[name] = match.text
                 elif field.read(view.page, view.scope):
                     texts[name] = "nested"
             except UnclearValueError:
@@ -201,23 +200,32 @@ def _counts(program: Program) -> bool:
 
 
 def best_records_rule(
-    rules: Sequence[tuple[float, Rule]], others: Sequence[View], fit: Fit
+    rules: Sequence[tuple[float, Rule]], goals: Sequence[Goal], others: Sequence[View], fit: Fit
 ) -> Rule:
     """Other scopes choose: for the rule that finds most records that fit, and least else."""
+    homes = {_home(tree.elements[node]) for (tree, _, _), wanted, _ in goals for node in wanted}
     scores = dict.fromkeys((rule for _, rule in rules), 0.0)
     for view in others if len(rules) > 1 else ():
-        worth: dict[object, float] = {}
-        totals = {}
-        for rule in scores:
-            scopes = rule.select(view.page, view.scope)[:_JUDGED]
-            for scope in scopes:
-                if scope not in worth:
-                    value = fit(View(view.page, scope))
-                    worth[scope] = (
-                        0 if value is None else 1 if value >= 0.6 and not in_margin(scope) else -1
-                    )
-            totals[rule] = sum(worth[scope] for scope in scopes)
+        found = {rule: rule.select(view.page, view.scope)[:_JUDGED] for rule in scores}
+        fits = {scope: fit(View(view.page, scope)) for scope in set().union(*found.values())}
+        good = {
+            scope
+            for scope, value in fits.items()
+            if value and value >= 0.6 and not in_margin(scope)
+        }
+        # Beside the usual list, records in a new container prove nothing.
+        usual = {scope for scope in good if _home(scope) in homes} or good
+        bad = {scope for scope, value in fits.items() if value is not None} - good
+        totals = {
+            rule: len(usual.intersection(each)) - len(bad.intersection(each))
+            for rule, each in found.items()
+        }
         best = max(totals.values())
         for rule, total in totals.items():
             scores[rule] += (total < best) * (1.5 + 4 * min((best - total) / max(best, 1), 1))
     return min(rules, key=lambda each: each[0] + scores[each[1]] / math.sqrt(len(others) or 1))[1]
+
+
+def _home(record: Element) -> frozenset[str]:
+    parent = record.getparent()
+    return frozenset() if parent is None else words_on(parent)

@@ -64,8 +64,8 @@ def _homes(view: View, record: Any) -> list[Home]:
     labels = sorted(dict.fromkeys(scalars(record)), key=lambda label: -_rarity(label))
     anchors = []
     for label in labels:
-        if found := locate(page, label, view.node):
-            anchors.append([each for each in found if each.cost < found[0].cost + 2])
+        if places := locate(page, label, view.node):
+            anchors.append([each for each in places if each.cost < places[0].cost + 2])
             if len(anchors[-1]) <= 3 or len(anchors) == 3:
                 break
     homes: dict[int, Home] = {}
@@ -245,7 +245,7 @@ def _elements(view: View, lows: Sequence[int], tops: Sequence[int]) -> list[int]
 
 
 def _level(tree: Tree, scope: int, nodes: list[int], tops: Sequence[int]) -> list[int]:
-    """Climb from the examples until the next level up would hold several records, as a grid's row does."""
+    """Climb from the examples until the next level would hold several records, as a row does."""
     start = nodes
     while all(
         node > top and tree.parent[node] != scope for node, top in zip(nodes, tops, strict=True)

@@ -1,12 +1,12 @@
-"""Refinement: while the examples' pages are in hand, the crawl's pages choose between rival rules."""
+"""Refinement: while the examples' pages are in hand, other pages choose between rival rules."""
 
 from collections.abc import Mapping, Sequence
 
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.rules.layout import Field, Layout
 from scrapy_exsynth.rules.rule import Rule
-from scrapy_exsynth.synthesis.lesson import Lesson
 from scrapy_exsynth.synthesis.evidence import is_in_doubt
+from scrapy_exsynth.synthesis.lesson import Lesson
 from scrapy_exsynth.synthesis.synthesiser import synthesise
 from scrapy_exsynth.synthesis.views import View
 

@@ -132,10 +132,7 @@ def _contents(tree: Tree, node: int) -> list[Predicate]:
                 [step, *(step.where(Predicate("class", name)) for name in names)]
             )
     children = Counter(tree.tag[child] for child in tree.children(node))
-    inner |= {
-        Step("child", tag, (Predicate("nth_of_type", value=n),)): None
-        for tag, count in children.items()
-        for n in sorted({2, count})
-        if count > 1 and tag == "td"
-    }
+    inner |= {Step("child", tag): None for tag in children if is_quotable(tag)}
+    if children["td"] > 1:  # a note or an advert spans the row with one cell
+        inner[Step("child", "td", (Predicate("nth_of_type", value=2),))] = None
     return sorted((Predicate("has", value=step) for step in inner), key=predicate_cost)[:24]
