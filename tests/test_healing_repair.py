@@ -86,11 +86,18 @@ SALES = [
 ]
 
 
+FORMER = [
+    'Was <span class="price">{old}</span> <b>{price}</b>',
+    'RRP: <span class="price">{old}</span> Now <span class="price">{price}</span>',
+    '<span class="price price--compare">{old}</span> <span class="price now">{price}</span>',
+]
+
+
 def on_sale(records):
     return [new | {"old": old["price"]} for old, new in zip(records, dearer(records), strict=True)]
 
 
-@pytest.mark.parametrize("sale", SALES)
+@pytest.mark.parametrize("sale", SALES + FORMER)
 @pytest.mark.parametrize("every", [1, 3])
 def test_the_struck_out_price_is_not_the_price(batch, sale, every):
     design = DETAILS[0].replace('<span class="price">{price}</span>', sale)
@@ -140,6 +147,35 @@ def test_a_column_of_the_same_shape_is_inserted(batch, start):
     ]
     visit = list_schedule(batch, LISTS[2]).crawl(listings(stock, design))
     assert (visit.records, visit.failures) == (values(stock), [])
+
+
+DECOYS = [
+    '<header><h1 class="logo">Hearth and Home</h1></header>',
+    '<div class="minicart"><p>Total <span class="price">$25.00</span></p></div>',
+    '<div class="z"><p><a href="/a">Tin Cup</a><span class="price">$13.00</span></p>'
+    '<p><a href="/b">Oak Box</a><span class="price">$23.50</span></p></div>',
+    "<p>Pay monthly from <b>$12.25</b></p>",
+]
+
+
+@pytest.mark.parametrize("decoy", DECOYS)
+@pytest.mark.parametrize("start", [0, 20])
+def test_a_look_alike_comes_first(batch, decoy, start):
+    stock = dearer(products(start, start + 10))
+    assert_healed(detail_schedule(batch).crawl(details(stock, decoy + DETAILS[1])), values(stock))
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        '<table class="q">{}</table>|<tr class="a"><td>{name}</td><td>{price}</td></tr>'
+        '<tr class="b"><td>{maker}</td><td>{code}</td></tr>',
+        '<div class="z">{}</div>|<a href="{url}">{name}</a> - {maker} - {code} - {price}<br>',
+    ],
+)
+def test_records_lose_their_own_element(batch, design):
+    stock = products(0, 18)
+    assert_healed(list_schedule(batch).crawl(listings(stock, design)), values(stock))
 
 
 def test_unlabelled_values_change_places(batch):

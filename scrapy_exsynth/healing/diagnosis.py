@@ -8,11 +8,13 @@ from scrapy_exsynth.healing.candidates import Candidate, columns, record_sets
 from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.evidence import Judge, Scored
 from scrapy_exsynth.healing.look import JSON, Scene
-from scrapy_exsynth.healing.relabel import Finding, Relabeller, sample
+from scrapy_exsynth.healing.memory import MAX_VALUES
+from scrapy_exsynth.healing.relabel import LABELLED_ROWS, Finding, Relabeller, sample
 from scrapy_exsynth.healing.shadow import shadow_of
 from scrapy_exsynth.healing.sheet import Cell, leaves, top
 from scrapy_exsynth.healing.survey import spot_of
 from scrapy_exsynth.healing.symptoms import PAGE, Exam, strangers
+from scrapy_exsynth.pages.search import Spot
 from scrapy_exsynth.rules.layout import Layout
 from scrapy_exsynth.synthesis.lesson import ABSENT
 
@@ -148,20 +150,47 @@ class _Doctor:
         ):
             return self.diagnosis
         finding = relabeller.listing(exam.layout, "", record_sets(self.scene, relabeller.whole))
-        if not (finding.evidence or found) and exam.snapshot:
-            finding = self._only_record()
+        if exam.snapshot and not found and 2 * len(finding.evidence) <= len(self.paths):
+            known = self._only_record() if exam.snapshot.records == 1 else self._by_values()
+            finding = max(finding, known, key=lambda each: len(each.evidence))
         if len(finding.evidence) <= len(found):
             return self.diagnosis
         return Diagnosis(finding, anew=True, distrusted=self.diagnosis.distrusted)
 
     def _only_record(self) -> Finding:
         """The one record of a list that has never had more, known by its remembered values."""
-        if not self.exam.snapshot or self.exam.snapshot.records > 1:
-            return Finding()
         finding = self.relabeller.item(Layout(self.exam.layout.fields), "", self.relabeller.whole)
         return (
             finding if any(each.is_remembered for each in finding.evidence.values()) else Finding()
         )
+
+    def _by_values(self) -> Finding:
+        """Remembered records that are still shown, for a list whose records are no elements."""
+        assert self.exam.snapshot
+        count = min(self.exam.snapshot.records, MAX_VALUES)
+        dossiers = [self.relabeller.dossiers[path] for path in self.paths]
+        records: list[dict[str, Spot]] = [{} for _ in range(count)]
+        for dossier in dossiers:
+            is_aligned = len(dossier.here) == count and not (dossier.field.many or dossier.is_typed)
+            for record, value in zip(records, dossier.here if is_aligned else (), strict=False):
+                for spot in self.scene.search.find(value)[:3]:
+                    look = self.scene.look(spot)
+                    if (
+                        not (look.in_margin or look.is_struck or look.is_hidden)
+                        and look.source == dossier.look.source
+                    ):
+                        record.setdefault(dossier.path, spot)
+        best = sorted(records, key=len, reverse=True)[:LABELLED_ROWS]
+        paths = [path for path in self.paths if all(path in record for record in best)]
+        if not self.redesigned or len(paths) < 2:
+            return Finding()
+        evidence = {
+            path: Scored(
+                0, Candidate(self.scene, [each[path] for each in best]), {"same records": 1}
+            )
+            for path in paths
+        }
+        return Finding([{path: each[path].value for path in paths} for each in best], evidence)
 
     def _columns(self, records: list[range]) -> None:
         """Mend fields within the records that the rule finds."""
@@ -296,6 +325,7 @@ class _Doctor:
             is_aside
             or (ours.signs["other label"] and not ours.is_remembered)
             or kinds & {symptoms.STRUCK, symptoms.MERGED}
+            or (symptoms.CONSTANT in kinds and judge.dossier.is_unproven)
             or (score < DISTRUST and (self.redesigned or kinds & _GRAVE))
         ):
             self.diagnosis.distrusted.add(path)

@@ -32,6 +32,7 @@ class Dossier:
     fill: float = 1.0  # the share of a list's records that have a value
     others_keys: frozenset[str] = frozenset()  # the values of fields that share none with this one
     works_elsewhere: bool = False  # its rule has read other pages of this crawl
+    is_unproven: bool = False  # its rule is from a repair in this crawl
     may_be_absent: bool = False  # other pages of this design show that nothing needs finding
 
     @cached_property

@@ -30,7 +30,9 @@ _SHORTLIST = 40  # candidates whose look is worked out
 _HOPELESS = -9.0  # log-odds from the value alone, which no look makes up for
 _CAPTIONED = re.compile(r"[^\W\d][^:\d]{1,25}: ")
 _NEUTRAL_LABELS = stems("now only today sale our")
-_FORMER = stems("regular list original previous former before compare lowest retail save statt uvp")
+_OTHER_AMOUNTS = stems(
+    "regular original former before lowest retail save payments month monthly delivery shipping"
+)
 _SUGGESTING = stems("also related recommended suggested similar popular trending")
 _PLAIN_TAGS = frozenset({"div", "span"})
 
@@ -290,13 +292,15 @@ class Judge:
             "source": old.source not in (new.source, JSON),
             "part": (new.is_part > old.is_part and not new.is_labelled) / (2 if rows else 1),
             "struck": new.is_struck != old.is_struck,
-            "margin": _is_aside(new) > _is_aside(old),
-            "hidden": new.is_hidden > old.is_hidden,
+            "margin": _is_aside(new) > _is_aside(old)
+            or (new.is_teaser > old.is_teaser and not rows),
+            "hidden": (new.is_hidden > old.is_hidden)
+            * (3 if self.dossier.style.symbol > 0.5 else 1),
             "link": new.in_link != old.in_link,
         }
         if self.dossier.style.symbol > 0.5:
-            signs["former"] = bool(
-                _FORMER & (new.label | new.names) - (old.label | old.names | name)
+            signs["other amount"] = bool(
+                _OTHER_AMOUNTS & (new.label | new.names) - (old.label | old.names | name)
             )
             signs["replaces"] = self.scene.is_beside_struck(candidate.spots[-1])
         if (

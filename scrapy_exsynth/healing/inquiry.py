@@ -98,6 +98,7 @@ class Inquiry:
             path: replace(
                 each,
                 works_elsewhere=(exam.number, path) in self.ledger.working,
+                is_unproven=exam.number in self.reader.on_probation,
                 may_be_absent=not redesigned and self._may_lack(exam, each),
             )
             for path, each in dossiers_for(
@@ -139,7 +140,11 @@ class Inquiry:
     def _may_lack(self, exam: Exam, dossier: Dossier) -> bool:
         """Whether other pages of this design suggest that this one just has no such value."""
         kinds, key = exam.kinds(dossier.path), (exam.number, dossier.path)
-        if kinds & {symptoms.STRUCK, symptoms.MERGED} or symptoms.FEWER in exam.kinds(PAGE):
+        if kinds & {
+            symptoms.STRUCK,
+            symptoms.MERGED,
+            symptoms.CONSTANT,
+        } or symptoms.FEWER in exam.kinds(PAGE):
             return False
         if symptoms.GAPS in kinds and dossier.is_code and dossier.fill > ALWAYS:
             return False

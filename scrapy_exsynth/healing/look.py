@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+from scrapy_exsynth.healing.decoys import is_former, is_frame, is_teaser, may_be_former
 from scrapy_exsynth.healing.echoes import echoed, echoes_of
 from scrapy_exsynth.healing.likeness import Print, print_of
 from scrapy_exsynth.healing.template import digest
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.search import Search, Spot
 from scrapy_exsynth.pages.text import collapse, squeeze, words_of
-from scrapy_exsynth.pages.traits import is_margin, is_struck
 
 TEXT, JSON = "(text)", "(json)"
 
@@ -56,6 +56,7 @@ class Look(NamedTuple):
     is_labelled: bool = False  # the markup or a colon says that `label` is one
     is_struck: bool = False
     in_margin: bool = False
+    is_teaser: bool = False
     is_hidden: bool = False
     in_link: bool = False
     offset: float = 0.0  # signed logarithm of the characters between the main heading and here
@@ -92,11 +93,6 @@ def stems(text: str) -> frozenset[str]:
 def label_stems(text: str) -> frozenset[str]:
     """The words of `text`, if it is short enough to be a label."""
     return stems(text) if len(text) <= 40 else frozenset()
-
-
-def may_be_struck(text: str) -> bool:
-    """Only an amount is struck out to show that it has been replaced."""
-    return len(text) < 40 and any(map(str.isdigit, text))
 
 
 def text_digest(text: str) -> int:
@@ -141,13 +137,12 @@ class Scene:
             ),
             label=label_stems(label),
             label_digest=text_digest(label[:50]),
-            heading=label_stems(tree.text(self._headings[heading]))
-            if heading >= 0
-            else frozenset(),
+            heading=label_stems(tree.text(self._headings[heading]) if heading >= 0 else ""),
             is_part=not spot.is_whole or spot.piece is not None,
             is_labelled=is_labelled,
-            is_struck=may_be_struck(spot.value) and self._is_struck(spot, range(first, end), label),
+            is_struck=may_be_former(spot.value) and self._is_struck(spot, range(first, end)),
             in_margin=in_margin,
+            is_teaser=is_teaser(tree.elements[wrappers[-1]], spot.value),
             is_hidden=is_hidden,
             in_link=in_link,
             offset=round(math.copysign(math.log1p(abs(distance) / 50), distance), 1),
@@ -221,7 +216,7 @@ class Scene:
                 "aside",
                 "nav",
             ):
-                margin = margin or is_margin(tree.elements[node])
+                margin = margin or is_frame(tree.elements[node])
                 hidden = hidden or "hidden" in attributes
                 hidden = hidden or bool(
                     _HIDING.search(f"{attributes.get('class')} {attributes.get('style')}")
@@ -237,10 +232,7 @@ class Scene:
         first = tree.first_piece[spot.node] if spot.piece is None else spot.piece
         end = tree.end_piece[spot.node] if spot.piece is None else first + 1
         beside = [*tree.pieces[max(first - 1, 0) : first], *tree.pieces[end : end + 1]]
-        return any(
-            may_be_struck(text.strip()) and is_struck(tree.elements[owner])
-            for text, owner, _ in beside
-        )
+        return any(is_former(tree.elements[owner], text.strip()) for text, owner, _ in beside)
 
     def is_or_has_term(self, spot: Spot) -> bool:
         """Whether a spot's text is a label, or starts with one."""
@@ -253,20 +245,19 @@ class Scene:
             return False
         return self.tree.tag[self.tree.pieces[self.tree.first_piece[spot.node]].owner] in TERMS
 
-    def _is_struck(self, spot: Spot, pieces: range, label: str) -> bool:
+    def _is_struck(self, spot: Spot, pieces: range) -> bool:
         """Whether any part of a value is shown as no longer valid."""
-        if label.lower().strip(" :") in ("was", "rrp", "msrp") or spot.value.lower().startswith(
-            "was "
-        ):
-            return True
+        tree, value = self.tree, spot.value
+        if spot.attribute:
+            return is_former(tree.elements[spot.node], value)
         texts = [
             (collapse(text), owner)
-            for text, owner, _ in self.tree.pieces[pieces.start : pieces.stop][:8]
+            for text, owner, _ in tree.pieces[pieces.start : pieces.stop][:8]
         ]
-        owners = [owner for text, owner in texts if text in spot.value or spot.value in text]
+        shown = [owner for text, owner in texts if text in value or value in text]
+        lead = spot.text[: spot.stop][-30:] if spot.start else value  # "Was $5" may be one text
         return any(
-            is_struck(self.tree.elements[node])
-            for node in ([spot.node] if spot.attribute else owners)
+            is_former(tree.elements[owner], each) for owner in shown for each in {value, lead}
         )
 
     def _label(self, spot: Spot, outer: int, piece: int) -> tuple[str, bool]:

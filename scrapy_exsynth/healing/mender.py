@@ -7,6 +7,7 @@ from typing import Any
 
 from scrapy_exsynth.healing.diagnosis import Diagnosis
 from scrapy_exsynth.healing.dossier import Dossier
+from scrapy_exsynth.healing.likeness import print_of
 from scrapy_exsynth.healing.memory import without_password
 from scrapy_exsynth.healing.outcome import Repair
 from scrapy_exsynth.healing.rulebook import Rejected
@@ -39,7 +40,10 @@ def mend(
 ) -> Mend | None:
     """New rules for the labelled fields, which also give `earlier` lessons and suit `others`."""
     old, page, finding = exam.layout, exam.page, diagnosis.finding
-    lesson = Lesson(page, finding.records, old.many)
+    records = [
+        {name: each[name] for name in old.fields if name in each} for each in finding.records
+    ]
+    lesson = Lesson(page, records, old.many)
     names = {name for record in lesson.records for name in record}
     lessons = [lesson, *(narrow for each in earlier if (narrow := only(each, names)).records)]
     learned = synthesise(lessons, others, base=None if diagnosis.anew else old)
@@ -50,7 +54,7 @@ def mend(
     paths = [
         path for path in finding.evidence if top(path) in names and _holds(sheets, dossiers[path])
     ]
-    if not paths:
+    if not paths or any(_is_mixed(sheets[0], dossiers[path]) for path in paths):
         return None
     repaired = set(map(top, paths))
     stale = set(old.fields) if diagnosis.anew else set(map(top, diagnosis.distrusted))
@@ -143,6 +147,12 @@ def _holds(sheets: Sequence[Sheet], dossier: Dossier) -> bool:
         and dossier.variety > 0.9
     )
     return bool(sheets[0].cells.get(dossier.path)) and not is_fixed
+
+
+def _is_mixed(sheet: Sheet, dossier: Dossier) -> bool:
+    """Whether a list's new rules read other fields' values for this one."""
+    keys = [print_of(spelling(match)).key for match in sheet.matches(dossier.path, 20)]
+    return len(keys) > 3 and 4 * sum(map(dossier.others_keys.__contains__, keys)) > len(keys)
 
 
 def _accounts(

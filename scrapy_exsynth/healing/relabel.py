@@ -14,10 +14,11 @@ from scrapy_exsynth.healing.candidates import (
     series,
     singles,
 )
+from scrapy_exsynth.healing.decoys import may_be_former
 from scrapy_exsynth.healing.dossier import Dossier
 from scrapy_exsynth.healing.evidence import Judge, Scored
 from scrapy_exsynth.healing.likeness import nearness, print_of
-from scrapy_exsynth.healing.look import Scene, may_be_struck
+from scrapy_exsynth.healing.look import Scene
 from scrapy_exsynth.healing.sheet import leaves
 from scrapy_exsynth.pages.search import Spot
 from scrapy_exsynth.pages.traits import shape_likeness, shape_of
@@ -32,6 +33,7 @@ SURE = 4.0  # log-odds asked of a candidate where the field may well be absent
 ANONYMOUS = 1.5  # and of a lone value that only its kind and place speak for
 SAMPLE_ROWS = 10
 LABELLED_ROWS = 3
+NEARLY = 0.6  # the share of a score that more records make up for
 
 Labels = dict[str, Any]
 
@@ -44,6 +46,10 @@ class Finding:
     evidence: dict[str, Scored] = field(default_factory=dict)
     score: float = 0.0
     patched: set[str] = field(default_factory=set)  # labelled only where the old rule fails
+
+    def rivals(self, other: "Finding") -> bool:
+        """Whether this has the fields of `other`, nearly as surely."""
+        return self.evidence.keys() >= other.evidence.keys() and self.score > NEARLY * other.score
 
 
 def sample(rows: Sequence[range]) -> list[range]:
@@ -160,7 +166,7 @@ class Relabeller:
     def is_stale(self, path: str, spot: Spot) -> bool:
         """Whether a spot is struck out, though the field's values are not."""
         return (
-            may_be_struck(spot.value)
+            may_be_former(spot.value)
             and self.scene.look(spot).is_struck > self.dossiers[path].look.is_struck
         )
 
@@ -202,18 +208,21 @@ class Relabeller:
         best, best_rows, starts = Finding(score=-1), list[range](), set[int]()
         for records in sets:
             heads = {each.start for each in records}
-            if best_rows and len(best.evidence) == len(paths) and not heads > starts:
+            is_complete = best_rows and len(best.evidence) == len(paths)
+            if is_complete and not (heads > starts or heads <= starts):
                 continue
             rows = sample(
                 [*(each for each in records[:2] if not self._is_header(each)), *records[2:]]
             )
             chosen = self._match_columns(judges, rows, len(best.evidence))
             score = sum(each.score + 2 for each in chosen.values()) + math.log(len(records))
-            # Every other row of a table fits as well as all of them do.
-            is_whole = heads > starts and chosen.keys() >= best.evidence.keys()
-            is_half = heads < starts and chosen.keys() <= best.evidence.keys()
-            if (chosen or not paths) and not is_half and (is_whole or score > best.score):
-                best, best_rows, starts = Finding([], chosen, score), rows, heads
+            finding = Finding([], chosen, score)
+            if heads > starts and finding.rivals(best):  # every other row fits as well as all do
+                is_better = True
+            else:
+                is_better = score > best.score and not (heads < starts and best.rivals(finding))
+            if is_better and (chosen or not paths):
+                best, best_rows, starts = finding, rows, heads
         if not best_rows:
             return Finding()
         for path in sorted(paths.keys() - best.evidence.keys()):

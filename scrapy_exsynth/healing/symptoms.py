@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 from lxml import etree
 
 from scrapy_exsynth.errors import UnclearValueError
+from scrapy_exsynth.healing.decoys import in_frame, is_former, is_teaser, may_be_former
 from scrapy_exsynth.healing.likeness import MAX_TEXT, style_of
-from scrapy_exsynth.healing.look import Look, label_stems, may_be_struck
+from scrapy_exsynth.healing.look import Look, label_stems
 from scrapy_exsynth.healing.memory import ALWAYS, Memory, Profile, Snapshot, Survey
 from scrapy_exsynth.healing.sheet import Cell, Sheet, leaves, spelling
 from scrapy_exsynth.healing.template import NOT_FOUND, plain_text
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.text import Element, squeeze
-from scrapy_exsynth.pages.traits import in_margin, is_struck, text_before
+from scrapy_exsynth.pages.traits import text_before
 from scrapy_exsynth.rules.layout import Field, Layout
 from scrapy_exsynth.rules.rule import table_headers
 
@@ -193,7 +194,9 @@ class Examiner:
                 continue
             setting = _setting(element), (cell.scope in asides if asides else place)
             if (fault := faults.get(setting, "")) == "":
-                fault = faults[setting] = _fault(element, cell.matches[0].text, look)
+                fault = faults[setting] = _fault(
+                    element, cell.matches[0].text, look, in_list=exam.layout.many
+                )
             if fault:
                 found.add(fault)
                 if fault != MOVED:
@@ -284,7 +287,7 @@ def _place(element: Element | None) -> str | None:
 def _asides(scopes: list[Element]) -> set[Element]:
     """The records that are in a margin. They come before or after the others."""
     ends = [each for each in scopes[:1] + scopes[1:][-1:] if etree.iselement(each)]
-    return set(filter(in_margin, scopes)) if any(map(in_margin, ends)) else set()
+    return set(filter(in_frame, scopes)) if any(map(in_frame, ends)) else set()
 
 
 def _setting(element: Element) -> tuple[Any, ...]:
@@ -295,23 +298,20 @@ def _setting(element: Element) -> tuple[Any, ...]:
         return element.tag, element.get("class")
     return (
         element.tag, element.get("class"), element.get("style"), len(element),
-        parent.tag, parent.get("class"), above.tag, above.get("class"),
+        parent.tag, parent.get("class"), len(parent), above.tag, above.get("class"),
     )  # fmt: skip
 
 
-def _fault(element: Element, text: str, look: Look) -> str | None:
-    if may_be_struck(text) and not look.is_struck and _shows_struck(element, text):
-        return STRUCK
-    if not look.in_margin and in_margin(element):
+def _fault(element: Element, text: str, look: Look, *, in_list: bool) -> str | None:
+    if may_be_former(text) and not look.is_struck:
+        parts = [(each, (each.text or "").strip()) for each in element.iterdescendants("*")]
+        if any(part in text and is_former(each, part) for each, part in [(element, text), *parts]):
+            return STRUCK
+    if not look.in_margin and in_frame(element):
+        return MARGIN
+    if not (in_list or look.is_teaser) and is_teaser(element, text):
         return MARGIN
     return MOVED if look.tags and element.tag not in look.tags else None
-
-
-def _shows_struck(element: Element, text: str) -> bool:
-    inner = [
-        each for each in element.iterdescendants("*") if each.text and each.text.strip() in text
-    ]
-    return is_struck(element) or any(may_be_struck(each.text) and is_struck(each) for each in inner)
 
 
 def _is_odd(text: str, profile: Profile) -> bool:

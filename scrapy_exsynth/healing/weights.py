@@ -58,7 +58,7 @@ WEIGHTS = {
     "other label": -4.0,
     "new label": -4.5,  # it used to have none
     "known label": -3.0,  # one that the old page had for something else
-    "former": -6.0,  # "list price" and the like
+    "other amount": -6.0,  # a regular price, a saving, a fee
     "heading": 0.3,
     # Markup and place
     "names": 0.8,
