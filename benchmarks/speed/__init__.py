@@ -1,0 +1,27 @@
+"""CPU time and memory, through each interface."""
+
+from collections.abc import Iterable, Iterator
+
+from benchmarks.cases import Corpus
+from benchmarks.speed import commands, crawls, library, peers
+
+# Each takes the corpus and the scale, and returns a table.
+ROWS = {
+    "peers": peers.compare,
+    "loop": library.against_parsel,
+    "warm": crawls.warm,
+    "repair": crawls.repair,
+    "growth": library.growth,
+    "large": library.large,
+    "sites": crawls.sites,
+    "features": library.features,
+    "items": library.item_classes,
+    "stores": crawls.stores,
+    "commands": commands.each_command,
+    "startup": commands.startup,
+}
+
+
+def run(names: Iterable[str], corpus: Corpus, scale: float) -> Iterator[str]:
+    for name in names:
+        yield ROWS[name](corpus, scale)
