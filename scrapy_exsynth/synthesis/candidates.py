@@ -103,7 +103,7 @@ def _equal(a: object, b: object) -> bool:
 
 
 def merged(readings: Sequence[Rule]) -> Rule:
-    """One reading, with each setting that any example proves."""
+    """One rule, with each setting that any of them has."""
     settings = {
         name: value for reading in reversed(readings) for name, value in reading.to_json().items()
     }
@@ -163,12 +163,7 @@ def rules_for(
     queries += Anchors(tree, view.node, brief.name, brief.values, spot, many=False).rules()
     for n, (cost, query) in enumerate(sorted(queries, key=lambda each: each[0])):
         for more, pattern in patterns if n < 2 else patterns[:1]:
-            yield (
-                cost + more,
-                replace(
-                    reading, css=query.css, xpath=query.xpath, column=query.column, regex=pattern
-                ),
-            )
+            yield cost + more, merged([query, replace(reading, regex=pattern)])
 
 
 def _is_mere_position(path: Path) -> bool:

@@ -42,10 +42,13 @@ class Result(NamedTuple):
     merit: float = 0.0  # how many records fit the examples, less those that don't
 
     @property
-    def is_final(self) -> bool:
-        """Many ways to cut a text give the examples, and any element is a list of one."""
-        records = self.layout and self.layout.records
-        return bool(records and not records.cut and (records.jmespath or self.merit > 1))
+    def is_cut(self) -> bool:
+        return bool(self.layout and self.layout.records and self.layout.records.cut)
+
+    @property
+    def is_sound(self) -> bool:
+        """Any element is a list of one, so that alone is not enough."""
+        return bool(self.layout) and not self.failures and self.merit > 1
 
 
 def learn_item(
@@ -120,9 +123,12 @@ def learn_list(views: Sequence[View], others: Sequence[View], pins: Pins) -> Res
     empty = [view for view in views if not view.label]
     best = Result(None, {})
     for result in _attempts(shown, empty, others, pins):
+        # Many ways to cut a text give the examples, so cuts compete; other readings don't.
+        if best.is_sound and not result.is_cut:
+            break
         if result.layout and (not best.layout or _faults(result) < _faults(best)):
             best = result
-        if best.layout and not best.failures and result.is_final:
+        if best.is_sound and not best.is_cut:
             break
     return best if best.layout else Result(None, why_no_list(shown[0]))
 
@@ -258,8 +264,16 @@ def learn_within(rule: Rule, shown: Sequence[View], others: Sequence[View], pins
     sample += _spread([each for view in others for each in _scopes(rule, view)])
     layout, failures = learn_item(examples, sample, pins)
     fit = Fit(layout, examples, ())
-    fits = [value for view in sample if (value := fit(view)) is not None] if rule.cut else []
-    return Result(Layout(layout.fields, rule), failures, 1 + sum(2 * value - 1.4 for value in fits))
+    fits = (
+        [value for view in sample if (value := fit(view)) is not None]
+        if rule.cut
+        else [1.0] * len(sample)
+    )
+    return Result(
+        Layout(layout.fields, rule),
+        failures,
+        len(examples) + sum(2 * value - 1.4 for value in fits),
+    )
 
 
 def _scopes(rule: Rule, view: View) -> list[View]:

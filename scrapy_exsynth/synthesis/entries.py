@@ -24,7 +24,7 @@ _SEPARATOR = re.compile(r" ?([,;|/>\xb7\u2022\u3001\uff0c]) ?")
 
 def entry_candidates(views: Sequence[View], brief: Brief) -> Iterator[Candidate]:
     """The view with most entries proposes; the others only have to be satisfied."""
-    view, *rest = sorted(views, key=lambda each: -len(each.label))
+    view = max(views, key=lambda each: len(each.label))
     for found in _rows(view, brief.breadth):
         spots = [each.spot for each in found]
         cost = sum(each.cost for each in found) / len(found)
@@ -34,7 +34,7 @@ def entry_candidates(views: Sequence[View], brief: Brief) -> Iterator[Candidate]
             *_text_nodes(view, spots, reading, brief),
         ]
         if len({spot.node for spot in spots}) == len(spots):
-            rules += _elements(view, rest, spots, reading, brief)
+            rules += _elements(view, spots, reading, brief)
         yield from (Candidate(cost + more, rule, spots[0]) for more, rule in rules)
 
 
@@ -73,41 +73,37 @@ def _distance(tree: Tree, a: Spot, b: Spot) -> float:
 
 
 def _elements(
-    view: View, rest: Sequence[View], spots: list[Spot], reading: Rule, brief: Brief
+    view: View, spots: list[Spot], reading: Rule, brief: Brief
 ) -> Iterator[tuple[float, Rule]]:
-    tree, search, attribute = view.page.tree, Search.of(view.page), spots[0].attribute
-    for extra, nodes in _levels(tree, view.node, spots):
-        wide = (
-            spots
-            if attribute
-            else [search.widen(spot, node) for spot, node in zip(spots, nodes, strict=True)]
-        )
-        goal = _goal(view, nodes, attribute, brief)
-        queries = [
-            (program.cost, to_rule(program.paths, attribute, namespaced=tree.namespaced))
-            for program in synthesise_paths([goal], brief.name, keep=brief.breadth + 2 * bool(rest))
-        ]
-        for cost, rule in Anchors(
-            tree, view.node, brief.name, brief.values, wide[0], many=True
-        ).rules():
-            selected = [
-                each if attribute is None else each.getparent()
-                for each in rule.select(view.page, view.scope)
-            ]
-            queries.append(
-                (
-                    cost
-                    + 0.5 * (not rule.column)
-                    + goal.loss([tree.number[each] for each in selected]),
-                    rule,
-                )
-            )
+    """Entries that are elements, or attributes of elements."""
+    tree, search, first = view.page.tree, Search.of(view.page), spots[0]
+    levels = [
+        (cost, nodes, _goal(view, nodes, first.attribute, brief))
+        for cost, nodes in _levels(tree, view.node, spots)
+    ]
+    items = max(
+        (len(goal.wanted) for _, nodes, goal in levels if tree.tag[nodes[0]] == "li"), default=0
+    )
+    for extra, nodes, goal in levels:
+        extra += 1.5 * (len(goal.wanted) < items)  # other items lack the examples' inner element
+        wide = spots if first.attribute else list(map(search.widen, spots, nodes))
+        queries = list(_queries(view, goal, wide[0], brief))
         for more, pattern in patterns_for(wide, reading):
+            more += 0.5 * (pattern is not None and first.is_whole)
             for cost, query in queries:
-                rule = replace(
-                    reading, css=query.css, xpath=query.xpath, column=query.column, regex=pattern
-                )
-                yield extra + cost + more + 0.5 * (pattern is not None and spots[0].is_whole), rule
+                yield extra + cost + more, merged([query, replace(reading, regex=pattern)])
+
+
+def _queries(view: View, goal: Goal, first: Spot, brief: Brief) -> Iterator[tuple[float, Rule]]:
+    tree = view.page.tree
+    for program in synthesise_paths([goal], brief.name, keep=brief.breadth):
+        yield program.cost, to_rule(program.paths, first.attribute, namespaced=tree.namespaced)
+    for cost, rule in Anchors(tree, view.node, brief.name, brief.values, first, many=True).rules():
+        selected = rule.select(view.page, view.scope)
+        nodes = [tree.number[each.getparent() if first.attribute else each] for each in selected]
+        # A list under a heading may go on under further headings; one after a colon does not.
+        is_bounded = rule.column or ':"]' in (rule.xpath or "")
+        yield cost + (0.3 if is_bounded else 0.9) + goal.loss(nodes), rule
 
 
 def _levels(tree: Tree, scope: int, spots: Sequence[Spot]) -> Iterator[tuple[float, list[int]]]:
@@ -153,6 +149,7 @@ def _goal(view: View, nodes: Sequence[int], attribute: str | None, brief: Brief)
         return label is None and likeness.context(node) >= 0.6 and likeness.own(node) >= 0.6
 
     alike = [node for node in likeness.pool(view.node) if is_alike(node) and text(node)]
+    alike = _apart(tree, nodes, alike)
     strangers = {node for node in alike[:200] if squeeze(text(node)) in foreign}
     # Another list of the same make is another field if it comes first, or holds another's example.
     barred = {tree.parent[node] for node in strangers} - parents
@@ -179,6 +176,20 @@ def _goal(view: View, nodes: Sequence[int], attribute: str | None, brief: Brief)
         return 0.3 if continues and label is None and node not in strangers else 1.0
 
     return Goal(Target(tree, view.node, sorted(nodes)), wanted, harm)
+
+
+def _apart(tree: Tree, examples: Sequence[int], nodes: Sequence[int]) -> list[int]:
+    """`nodes`, less any that would repeat the text of an example or of an earlier one."""
+    kept: list[int] = []
+    for node in nodes:
+        overlaps = any(
+            tree.contains(node, each) or tree.contains(each, node)
+            for each in examples
+            if each != node
+        )
+        if not (overlaps or (kept and tree.contains(kept[-1], node))):
+            kept.append(node)
+    return kept
 
 
 def _inline_label(tree: Tree, node: int) -> int | None:

@@ -115,7 +115,20 @@ def _label(element: Element, *, tail: bool) -> str:
         )
         if 0 < len(after) < 20 and not len(element) and any(map(str.isdigit, element.text or "")):
             return after
-    return text_before(element, tail=tail)
+    label = text_before(element, tail=tail)
+    # The end of a longer text, such as the title above, is no label.
+    previous = next(
+        (each.getprevious() for each in lineage(element, 3) if each.getprevious() is not None), None
+    )
+    if (
+        tail
+        or previous is None
+        or label.endswith(":")
+        or (previous.tail or "").strip()
+        or not len(previous)
+    ):
+        return label
+    return label if sum(1 for text in islice(previous.itertext(), 12) if text.strip()) < 2 else ""
 
 
 def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:

@@ -28,7 +28,9 @@ def blank_reason(page: Page) -> str | None:
     if page.is_json or page.root.xpath("count(descendant::*)") > 300:
         return None
     text = text_of(page.root)
-    if len(text) < 1500 and _BLOCKED.search(text):
+    if len(text) > 1500:
+        return None
+    if _BLOCKED.search(text):
         return "the page looks like a block page"
     body = page.root.find("body")
     shown = re.sub(

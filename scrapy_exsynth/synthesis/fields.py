@@ -1,5 +1,6 @@
 """Learning one field: propose rules, keep those that give the examples, and rank them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -149,7 +150,8 @@ def _faults(rule: Rule, views: Sequence[View]) -> float | None:
             ]
             if None in at:
                 return None
-            total += 1.0 * (max(n or 0 for n in at) >= len(at))
+            ahead = max(n or 0 for n in at) + 1 - len(at)
+            total += (1.0 + 0.5 * math.log(ahead)) if ahead > 0 else 0.0
         elif not any(same(view.page, view.label, match.value) for match in read(rule, view, 1)):
             return None
     return total
