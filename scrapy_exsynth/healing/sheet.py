@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.pages.page import Page
-from scrapy_exsynth.rules.layout import ENTRY, Field, Layout, Record
+from scrapy_exsynth.rules.layout import ENTRY, Field, Layout, Record, batched
 from scrapy_exsynth.rules.rule import Match, Scope
 
 
@@ -47,7 +47,7 @@ class Sheet:
         self.records = self._records(layout, self.scopes, "")
 
     def _records(self, layout: Layout, scopes: list[Scope], prefix: str) -> list[Record]:
-        page, records = self.page, [dict[str, Any]() for _ in scopes]
+        records: list[Record] = [{} for _ in scopes]
         for name, field in layout.fields.items():
             path = prefix + name
             if isinstance(field, Layout):
@@ -55,18 +55,31 @@ class Sheet:
                     record[name] = self._nested(field, scope, path)
                 continue
             cells, many = self.cells.setdefault(path, []), field.many
-            for record, scope in zip(records, scopes, strict=True):
-                try:
-                    matches = field.matches(page, scope, first=not many)
-                except UnclearValueError as error:
-                    self.problems.setdefault(path, str(error))
-                    matches = []
+            for record, scope, matches in zip(
+                records, scopes, self._column(field, scopes, path), strict=True
+            ):
                 if matches:
                     cells.append(Cell(matches, scope, record))
                     record[name] = [match.value for match in matches] if many else matches[0].value
                 else:
                     record[name] = [] if many else None
         return [record for record in records if _has_value(record)]
+
+    def _column(self, field: Field, scopes: list[Scope], path: str) -> list[list[Match]]:
+        """A field's matches in each scope."""
+        page = self.page
+        try:
+            if field.many:
+                return [field.matches(page, scope) for scope in scopes]
+            batches = batched(scopes) if len(scopes) > 1 else [scopes]
+            return [
+                [match] if match else [] for each in batches for match in field.firsts(page, each)
+            ]
+        except UnclearValueError as error:
+            if len(scopes) > 1:
+                return [self._column(field, [scope], path)[0] for scope in scopes]
+            self.problems.setdefault(path, str(error))
+            return [[]]
 
     def _nested(self, layout: Layout, scope: Scope, path: str) -> Any:
         records = self._records(layout, layout.scopes(self.page, scope), f"{path}.")

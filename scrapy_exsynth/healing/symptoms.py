@@ -176,7 +176,7 @@ class Examiner:
         elif profile.row_fill > ALWAYS or fill < profile.row_fill - _FILL_DROP:
             exam.symptoms.append(Symptom(path, GAPS))
 
-    def _check_place(self, exam: Exam, path: str, survey: Survey, asides: set[Element]) -> None:
+    def _check_place(self, exam: Exam, path: str, survey: Survey, asides: set[int]) -> None:
         cells, look = exam.sheet.cells[path], survey.looks.get(path)
         if look is None:
             exam.symptoms.append(Symptom(path, UNSEEN))
@@ -192,7 +192,7 @@ class Examiner:
             element = cell.matches[0].element
             if element is None:
                 continue
-            setting = _setting(element), (cell.scope in asides if asides else place)
+            setting = _setting(element), (id(cell.scope) in asides if asides else place)
             if (fault := faults.get(setting, "")) == "":
                 fault = faults[setting] = _fault(
                     element, cell.matches[0].text, look, in_list=exam.layout.many
@@ -284,10 +284,10 @@ def _place(element: Element | None) -> str | None:
     return None if element is None else str(element.getroottree().getpath(element))
 
 
-def _asides(scopes: list[Element]) -> set[Element]:
-    """The records that are in a margin. They come before or after the others."""
+def _asides(scopes: list[Element]) -> set[int]:
+    """The ids of the records that are in a margin. They come before or after the others."""
     ends = [each for each in scopes[:1] + scopes[1:][-1:] if etree.iselement(each)]
-    return set(filter(in_frame, scopes)) if any(map(in_frame, ends)) else set()
+    return set(map(id, filter(in_frame, scopes))) if any(map(in_frame, ends)) else set()
 
 
 def _setting(element: Element) -> tuple[Any, ...]:
