@@ -224,3 +224,54 @@ async def test_the_examples_own_request_is_used_to_check_their_page(server, craw
     server.pages = shop.catalogue(design=2)
     await crawl(shop.spider([server.url("/2")], examples=examples))
     assert [each[2]["X-Shelf"] for each in server.received if each[1] == "/0"] == ["new", "new"]
+
+
+def behind_links(server, paths):
+    """A spider that extracts only from the pages that its start page links to."""
+    server.pages["/"] = shop.document("".join(f'<a class="go" href="{p}">Go</a>' for p in paths))
+    reader = spider_for(server, [])
+
+    def parse(self, response):
+        return response.follow_all(css="a.go", callback=self.read)
+
+    attributes = {"start_urls": [server.url()], "parse": parse, "read": reader.parse}
+    return type("Spider", (reader,), attributes)
+
+
+async def test_a_script_shell_where_the_links_should_be(server, crawl, spider):
+    follower = behind_links(server, ["/0", "/1"])
+    await crawl(follower)
+    server.pages["/"] = '<script src="/app.js"></script><div id="app"></div>'
+    [error] = (await crawl(follower)).errors
+    assert "script shell" in error
+
+
+async def test_links_that_all_lead_nowhere(server, crawl, spider):
+    await crawl(spider)
+    result = await crawl(behind_links(server, ["/old/0", "/old/1"]))
+    [error] = result.errors
+    assert "status 404" in error and server.url("/old/1") in error and result.failed
+
+
+async def test_a_crawl_that_reads_no_page_of_a_known_site_warns(server, crawl, spider):
+    await crawl(spider)
+    result = await crawl(behind_links(server, []))
+    assert any("used to give records" in each for each in result.warnings) and not result.failed
+
+
+async def test_an_item_that_is_no_longer_read_raises_no_alarm(server, crawl, spider):
+    class Title(Item):
+        title = Field(examples=[book["title"] for book in shop.books(0, 2)])
+
+    await crawl(shop.spider([server.url("/0")], Title))
+    server.pages["/2"] = Reply("", 500)
+    assert (await crawl(spider)).errors == []
+
+
+async def test_a_few_broken_pages_that_are_retried_last_are_no_block(server, crawl, spider):
+    good, bad = [f"/0?{n}" for n in range(60)], [f"/broken/{n}" for n in range(5)]
+    server.pages |= dict.fromkeys(good, server.pages["/0"]) | dict.fromkeys(bad, Reply("", 500))
+    follower = behind_links(server, good + bad)
+    result = await crawl(follower, RETRY_ENABLED=True, CONCURRENT_REQUESTS=1)
+    assert set(server.requests[-5:]) <= set(bad)
+    assert (len(result.items), result.failed) == (300, False)

@@ -1,5 +1,6 @@
 """The extension that holds a crawl's state, and turns whatever goes wrong into one ERROR."""
 
+import logging
 from typing import Any, Self
 
 from scrapy import Spider, signals
@@ -97,6 +98,8 @@ class Extraction:
             if keeper.conclude():
                 self.reception.forget(keeper.entry.host)
         self._report_unserved(spider, keepers, finished=reason == "finished")
+        if reason == "finished" and not self.alerts.failed:
+            self._warn_of_unread(keepers)
         if self.alerts.failed:
             assert self._crawler.stats
             self._crawler.stats.set_value("finish_reason_error", True)
@@ -111,6 +114,7 @@ class Extraction:
         if not (troubled := self.reception.troubled()):
             return
         read = {(keeper.entry.host, keeper.entry.item) for keeper in keepers if keeper.pages_read}
+        hosts_read = {host for host, _ in read}
         expected = read | self._storage.stored_sites()
         if not expected:
             expected = {(host, cls.__name__) for host in troubled for cls in item_classes(spider)}
@@ -119,8 +123,21 @@ class Extraction:
         )
         for host, item in sorted(site for site in expected if site[0] in troubled):
             failure = self.reception.failure(
-                host, extracted=(host, item) in read, downloads_failed=downloads_failed
+                host,
+                item_read=(host, item) in read,
+                host_read=host in hosts_read,
+                downloads_failed=downloads_failed,
             )
             if failure:
                 self.reception.forget(host)
                 SiteAlerts(self.alerts, item, host).fail(failure)
+
+    def _warn_of_unread(self, keepers: list[Keeper]) -> None:
+        """No failure, as a crawl that skips the pages it has seen may have nothing to read."""
+        if unread := self.reception.visited() - {keeper.entry.host for keeper in keepers}:
+            for host in sorted(unread & {host for host, _ in self._storage.stored_sites()}):
+                message = (
+                    f"{host} used to give records, but none of its pages reached extract() in "
+                    "this crawl. If some should have, check the links that the spider follows"
+                )
+                self.alerts.log(logging.WARNING, message)

@@ -13,17 +13,32 @@ from scrapy_exsynth.synthesis.explain import blank_reason
 
 _REFUSALS = frozenset({401, 403, 405, 407, 429, 451, *range(500, 1000)})
 _STREAK = 5  # a crawl that ends in this many refusals was cut off
+_RETRIED_SHARE = 0.1  # retries go last in any crawl, so theirs must also be this share of it
 _NAMED_URLS = 5
-_BLOCK_PAGE_BYTES = 50_000
+_BLANK_PAGE_BYTES = 50_000
 
 
 @dataclass(slots=True)
 class _Host:
-    served: bool = False
+    pages: int = 0
+    errors: int = 0  # answers that were not a page
+    redirects: bool = False  # to another host
     refused: bool = False
-    streak: int = 0
-    answer: str | None = None  # the latest that was not a page
+    streak: int = 0  # refusals since the last page
+    retried: int = 0  # those of them that had been retried
+    answer: str | None = None  # what the latest error was
     urls: list[str] = field(default_factory=list)
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.streak - self.retried >= _STREAK or self.streak >= max(
+            _STREAK, self.pages * _RETRIED_SHARE
+        )
+
+    def add_error(self, url: str, answer: str) -> None:
+        self.urls = [*(self.urls if self.errors else []), url][-_NAMED_URLS:]
+        self.errors += 1
+        self.answer = answer
 
 
 class Reception:
@@ -36,45 +51,58 @@ class Reception:
 
     def answered(self, response: Response) -> None:
         host = self._hosts[host_of(response.url)]
-        if response.status < 400:
-            if host.urls and not host.served and _is_block_page(response):
-                host.refused, host.answer = True, "what looks like a block page"
-            host.served, host.streak = True, 0
-        else:
-            earlier = host.urls if host.answer else []
-            host.urls = [*earlier, response.url][-_NAMED_URLS:]
-            host.answer = f"status {response.status}"
+        meta = response.request.meta if response.request else {}
+        if response.status >= 400:
+            host.add_error(response.url, f"status {response.status}")
             if response.status in _REFUSALS:
-                host.refused, host.streak = True, host.streak + 1
-        for url in response.request.meta.get("redirect_urls", ()) if response.request else ():
+                host.refused = True
+                host.streak += 1
+                host.retried += "retry_times" in meta
+        elif host.urls and not host.pages and (blank := _why_blank(response)):
+            host.add_error(response.url, f"no content ({blank})")
+            host.refused = True
+        else:
+            host.pages += 1
+            host.streak = host.retried = 0
+        for url in meta.get("redirect_urls", ()):
             if (origin := self._hosts[host_of(url)]) is not host:
-                origin.served = True
+                origin.redirects = True
 
     def forget(self, name: str) -> None:
         """The host's trouble has been reported."""
         self._hosts.pop(name, None)
 
     def troubled(self) -> set[str]:
-        return {name for name, host in self._hosts.items() if host.refused or not host.served}
+        return {name for name, host in self._hosts.items() if host.errors or not host.pages}
 
-    def failure(self, name: str, *, extracted: bool, downloads_failed: bool) -> Failure | None:
-        """Why a troubled host gave no pages, or no more. `extracted`: some page of it was read."""
+    def visited(self) -> set[str]:
+        """The start hosts that gave pages."""
+        return {name for name, host in self._hosts.items() if host.urls and host.pages}
+
+    def failure(
+        self, name: str, *, item_read: bool, host_read: bool, downloads_failed: bool
+    ) -> Failure | None:
+        """Why a troubled host gave no pages, or no more.
+
+        `item_read`: some page of it was read for this item. `host_read`: for any item.
+        """
         host = self._hosts[name]
-        if host.streak >= _STREAK or (host.refused and not extracted):
+        withheld = not item_read and host.errors > host.pages
+        if host.is_cut_off or (host.refused and (withheld or not host_read)):
             cause = f"the site blocks the crawl, or is down: it answers with {host.answer}"
             advice = "check the crawl's rate, proxy and headers"
-        elif not (extracted or host.served) and (host.answer or downloads_failed):
+        elif withheld or (downloads_failed and not (item_read or host.pages or host.redirects)):
             answer = f"it answers with {host.answer}" if host.answer else "downloads fail"
-            cause, advice = f"the site gave no page: {answer}", "check the URLs and robots.txt"
+            cause = f"the site gave no page to read: {answer}"
+            advice = "check the URLs and robots.txt"
         else:
             return None
         return Failure(None, tuple(host.urls), f"{cause}. The rules are unchanged; {advice}")
 
 
-def _is_block_page(response: Response) -> bool:
-    """A start page that is one has no links to follow, so nothing is ever extracted."""
+def _why_blank(response: Response) -> str | None:
+    """A blank start page has no links to follow, so nothing is ever extracted."""
     try:
-        small = len(response.body) < _BLOCK_PAGE_BYTES
-        return small and "block page" in (blank_reason(page_of(response)) or "")
+        return blank_reason(page_of(response)) if len(response.body) < _BLANK_PAGE_BYTES else None
     except ExsynthError:
-        return False
+        return None
