@@ -249,3 +249,20 @@ def test_the_entry_point_loads_next_to_nothing():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     ours = {name.removeprefix("scrapy_exsynth") for name in modules if "exsynth." in name}
     assert ours == {".crawl", ".crawl.commands", ".errors", ".signals"}
+
+
+def test_learn_stores_no_rules_that_lack_one_of_their_examples(
+    exsynth, write_spider, server, store_path
+):
+    write_spider(f"""
+    from scrapy_exsynth import Example
+
+    examples = [
+        Example({server.url("/0")!r}, *{shop.books(0, 2)!r}, item=Book),
+        Example({server.url("/gone")!r}, *{shop.books(1, 2)!r}, item=Book),
+    ]
+""")
+    result = exsynth("learn", "--json", status=1)
+    assert "status 404" in result.stderr
+    assert previewed(result) == shop.books(0)
+    assert not list(store_path.rglob("*.json"))

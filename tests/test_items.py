@@ -135,11 +135,11 @@ def test_typed_values_stay_typed():
     assert labels(dict, record) == [record]
 
 
-@pytest.mark.parametrize("decorate", [dataclass, attrs.define, None])
-def test_required_fields_without_examples_are_left_for_the_spider(decorate):
-    bases = () if decorate else (pydantic.BaseModel,)
+@pytest.mark.parametrize("kind", [dataclass, attrs.define, pydantic.BaseModel, v1.BaseModel])
+def test_required_fields_without_examples_are_left_for_the_spider(kind):
+    bases = (kind,) if isinstance(kind, type) else ()
     cls = type("Book", bases, {"__annotations__": {"title": str, "url": str}})
-    cls = decorate(cls) if decorate else cls
+    cls = cls if bases else kind(cls)
     wrapper = learn(Example(listing(), *({"title": title} for title in TITLES), item=cls))
     item = wrapper.extract(listing())[0]
     assert (type(item), item.title, item.url) == (cls, TITLES[0], None)
@@ -313,6 +313,9 @@ def test_a_spiders_item_classes_include_those_that_only_a_callback_names():
         ("https://one.github.io/", "one.github.io", "one.github.io"),
         ("http://de.shop.example/", "de.shop.example", "shop.example"),
         ("http://127.0.0.1:80/", "127.0.0.1", "127.0.0.1"),
+        ("https://www.bücher.de/", "xn--bcher-kva.de", "xn--bcher-kva.de"),
+        ("https://shop.com./", "shop.com", "shop.com"),
+        ("http://[::1]:80/", "::1", "::1"),
         ("file:///tmp/page.html", "localhost", "localhost"),
     ],
 )
@@ -326,3 +329,31 @@ def test_only_the_credentials_leave_a_url(password, path):
     url = f"https://shop.example:8080/x{path.replace('://', '')}"
     assert without_passwords(url) == url
     assert without_passwords(url.replace("//", f"//user:{password}@", 1)) == url
+
+
+def read_books(response):
+    return DataBook, response
+
+
+def test_a_spiders_item_classes_include_those_of_its_helpers_and_tables():
+    class Spider(scrapy.Spider):
+        kinds = {"book": AttrsBook}
+
+        def parse(self, response):
+            return read_books(response)
+
+    assert set(item_classes(Spider)) == {AttrsBook, DataBook}
+
+
+def test_an_example_url_that_lacks_its_class_var():
+    class Book(pydantic.BaseModel):
+        example_url: str = "https://shop.example/"
+        title: str = pydantic.Field(examples=TITLES)
+
+    assert list(Declaration(scrapy.Spider, Book).examples) == ["shop.example"]
+
+
+@pytest.mark.parametrize("number", [float("nan"), Decimal("inf")])
+def test_a_number_that_no_page_can_show(number):
+    with pytest.raises(ExampleError, match=r"price: .* is on no page"):
+        learn(Example(listing(), {"title": TITLES[0], "price": number}))

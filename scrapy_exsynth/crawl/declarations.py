@@ -1,13 +1,16 @@
 """Where a spider's examples come from: the spider itself, or else the item class."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
+from types import FunctionType, ModuleType
+from typing import Any
 from urllib.parse import urlsplit
 
 from itemadapter import ItemAdapter
 
 from scrapy_exsynth.crawl.examples import Example
+from scrapy_exsynth.crawl.items import fields_of
 from scrapy_exsynth.crawl.syllabus import Syllabus, has_pins, records_on_class
 from scrapy_exsynth.crawl.urls import domain_of, host_of
 from scrapy_exsynth.errors import ExampleError
@@ -63,23 +66,37 @@ def item_classes(spider: object) -> list[type]:
 
 
 def _named_by(spider_class: type) -> list[object]:
-    """The spider's attributes, and the globals and closures that its methods mention."""
-    found: list[object] = []
-    for member in (value for cls in spider_class.__mro__ for value in vars(cls).values()):
-        found.append(member)
-        while hasattr(member, "__wrapped__"):
-            member = member.__wrapped__
-        if not hasattr(member, "__code__"):
+    """The spider's attributes, and what its methods and its project's helpers mention."""
+    packages = {_package(cls) for cls in spider_class.__mro__} - {"builtins", "scrapy"}
+    found: list[Any] = [value for cls in spider_class.__mro__ for value in vars(cls).values()]
+    seen = set()
+    for value in found:
+        if id(value) in seen:
             continue
-        codes = [member.__code__]
-        for code in codes:
-            codes += [constant for constant in code.co_consts if hasattr(constant, "co_names")]
-        names = [name for code in codes for name in code.co_names]
-        values = [member.__globals__.get(name) for name in names]
-        modules = [vars(value) for value in values if isinstance(value, type(sys))]
-        found += values + [module.get(name) for module in modules for name in names]
-        found += [cell.cell_contents for cell in member.__closure__ or ()]
+        seen.add(id(value))
+        if isinstance(value, dict | list | tuple):
+            found += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, classmethod | staticmethod):
+            found.append(value.__func__)
+        elif isinstance(value, FunctionType):
+            with suppress(ValueError):  # a variable that is not set yet
+                found += [cell.cell_contents for cell in value.__closure__ or ()]
+            found += _globals_named_by(value) if _package(value) in packages else ()
     return found
+
+
+def _globals_named_by(function: FunctionType) -> list[object]:
+    codes = [function.__code__]
+    for code in codes:
+        codes += [constant for constant in code.co_consts if hasattr(constant, "co_names")]
+    names = [name for code in codes for name in code.co_names]
+    values = [function.__globals__.get(name) for name in names]
+    modules = [vars(value) for value in values if isinstance(value, ModuleType)]
+    return values + [module.get(name) for module in modules for name in names]
+
+
+def _package(definition: type | FunctionType) -> str:
+    return (definition.__module__ or "").partition(".")[0]
 
 
 def _on_spider(spider: object) -> list[Example]:
@@ -100,7 +117,7 @@ def _examples(spider: object, item_class: type) -> list[Example]:
         return examples
     records = records_on_class(item_class)
     if records or has_pins(item_class):
-        page = getattr(item_class, "example_url", None)
+        page = _example_url(item_class)
         if page is None and examples:
             raise ExampleError("give the class an example_url, as the spider has other examples")
         return [Example(page, *records or [{}], item=item_class), *examples]
@@ -109,6 +126,12 @@ def _examples(spider: object, item_class: type) -> list[Example]:
         "it has no examples; give its fields examples=[...], or give the spider "
         f"examples = [Example(url, {item_class.__name__}(...))]{hint}"
     )
+
+
+def _example_url(item_class: type) -> Any:
+    """Without `ClassVar`, a typed class takes it for a field, and the URL for its default."""
+    field = (fields_of(item_class) or {}).get("example_url")
+    return field.default() if field and field.default else getattr(item_class, "example_url", None)
 
 
 def _host(example: Example) -> str:

@@ -1,7 +1,7 @@
 """Gets hold of the examples' pages: among the waiting responses, or by downloading them."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from weakref import WeakSet
 
@@ -20,7 +20,7 @@ from scrapy_exsynth.errors import LimitError, PageError
 from scrapy_exsynth.healing.outcome import Failure
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.synthesis.explain import blank_reason
-from scrapy_exsynth.synthesis.synthesiser import shows, synthesise
+from scrapy_exsynth.synthesis.synthesiser import synthesise
 
 _NAMED_URLS = 10
 
@@ -93,13 +93,7 @@ class Finder:
         return "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
 
     async def _shows(self, page: Page) -> bool:
-        records = self._syllabus.declared.samples[0].records
-        try:
-            return not self._syllabus.has_labels or await in_background(
-                lambda: shows(page, records)
-            )
-        except LimitError:
-            return False
+        return await in_background(partial(self._syllabus.is_shown_by, page))
 
     def _newcomers(self) -> list[Held]:
         newcomers = [held for held in self._queue if held not in self._examined]
@@ -107,22 +101,35 @@ class Finder:
         return newcomers
 
     async def _page(self, example: Example, like: Response | None) -> Page | None:
-        try:
-            if isinstance(example.page, Response):
-                return page_of(example.page)
-            assert isinstance(example.page, str | Request)
+        async def fetch(target: str | Request) -> Page:
             held = _page_of_example(example, self._queue)
-            page = await (held.page() if held else download(self._crawler, example.page, like))
-            if page.status >= 400 and example.records:
-                raise PageError(blank_reason(page))
-            return page
-        except (PageError, LimitError) as error:
-            message = (
-                f"can't use the examples' page: {error}. Check its URL, robots.txt and "
-                "allowed_domains, or give the examples of another page"
-            )
-            self._alerts.fail_once(example.url, Failure(None, (example.url or "",), message))
-            return None
+            return await (held.page() if held else download(self._crawler, target, like))
+
+        found = await page_to_learn_from(example, fetch)
+        if isinstance(found, Page):
+            return found
+        self._alerts.fail_once(example.url, found)
+        return None
+
+
+async def page_to_learn_from(
+    example: Example, fetch: Callable[[str | Request], Awaitable[Page]]
+) -> Page | Failure:
+    """The page of an example that names one, or why it can't be used."""
+    assert example.page is not None
+    try:
+        if isinstance(example.page, Response):
+            return page_of(example.page)
+        page = await fetch(example.page)
+        if page.status >= 400 and example.records:
+            raise PageError(blank_reason(page))
+        return page
+    except (PageError, LimitError) as error:
+        message = (
+            f"can't use the examples' page: {error}. Check its URL, robots.txt and "
+            "allowed_domains, or give the examples of another page"
+        )
+        return Failure(None, (example.url or "",), message)
 
 
 def _page_of_example(example: Example, waiting: Iterable[Held]) -> Held | None:

@@ -47,8 +47,9 @@ def _field_info(cls: Any, name: str) -> FieldInfo:
         return FieldInfo(meta, name if field.init else None, default is None, default)
     if attr.has(cls):
         return _attrs_field_info(attr.fields_dict(cls)[name], meta)
-    default = _constant(meta.get("default"), None) if hasattr(cls, "__fields__") else None
-    return FieldInfo(meta, meta.get("alias", name), default=default)  # pydantic 1 has these keys
+    if field := getattr(cls, "__fields__", {}).get(name):  # pydantic 1
+        return FieldInfo(meta, field.alias, field.required, _constant(field.default, None))
+    return FieldInfo(meta, name)
 
 
 def _attrs_field_info(field: Any, meta: Mapping[str, Any]) -> FieldInfo:
@@ -131,7 +132,7 @@ def _constructor(cls: Any, filled: tuple[str, ...]) -> Callable[[Record], Any]:
     blanks = {name: None for name in arguments if fields[name].required and name not in filled}
     if not blanks and all(arguments.get(name) == name for name in filled):
         return lambda record: cls(**record)
-    make = _leaving_unchecked(cls, blanks) if blanks and hasattr(cls, "model_construct") else None
+    make = _leaving_unchecked(cls, blanks) if blanks and _is_pydantic(cls) else None
 
     def construct(record: Record) -> Any:
         values = record if make else blanks | record
@@ -143,12 +144,14 @@ def _constructor(cls: Any, filled: tuple[str, ...]) -> Callable[[Record], Any]:
     return construct
 
 
+def _is_pydantic(cls: type) -> bool:
+    return hasattr(cls, "model_construct") or hasattr(cls, "__fields__")
+
+
 def _leaving_unchecked(model: Any, blanks: Mapping[str, None]) -> Callable[..., Any]:
     """A constructor for a pydantic model that validates all but the `blanks`."""
-    from pydantic import create_model
-
-    optional: dict[str, Any] = dict.fromkeys(blanks, (Any, None))
-    lenient = create_model(model.__name__, __base__=model, **optional)
+    namespace = {"__module__": model.__module__, "__annotations__": dict.fromkeys(blanks, Any)}
+    lenient = type(model)(model.__name__, (model,), {**namespace, **blanks})
 
     def make(**values: Any) -> Any:
         item = lenient(**values)

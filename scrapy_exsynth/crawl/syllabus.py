@@ -1,5 +1,6 @@
 """One site's examples of one item class, as labels to learn from and a builder for the results."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
@@ -10,11 +11,12 @@ from itemadapter import ItemAdapter
 
 from scrapy_exsynth.crawl.examples import Example
 from scrapy_exsynth.crawl.items import Builder, fields_of, nested_class
-from scrapy_exsynth.errors import ExampleError
+from scrapy_exsynth.errors import ExampleError, LimitError
 from scrapy_exsynth.healing.declared import Declared, Sample
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.rules.rule import Rule
 from scrapy_exsynth.synthesis.lesson import ABSENT, Lesson
+from scrapy_exsynth.synthesis.synthesiser import shows
 
 
 class Syllabus:
@@ -36,6 +38,13 @@ class Syllabus:
         if not (self.has_labels or self.declared.pins):
             causes = [f"{name}: {problem}" for name, problem in self.problems.items()]
             raise ExampleError("; ".join(causes) or "the examples hold no value; give at least one")
+
+    def is_shown_by(self, page: Page) -> bool:
+        """For examples without a URL: whether `page` is theirs. Heavy."""
+        try:
+            return not self.has_labels or shows(page, self.declared.samples[0].records)
+        except LimitError:
+            return False
 
     def lessons(self, pages: Sequence[Page | None]) -> list[Lesson]:
         """A lesson for each example whose page, in the same order, is at hand."""
@@ -110,7 +119,8 @@ class _Labeller:
         if isinstance(value, str) or hasattr(value, "unicode_string"):  # as pydantic's URLs do
             return str(value) if str(value).strip() else self._slip(name, "the example is empty")
         if isinstance(value, int | float | Decimal | date) and not isinstance(value, bool):
-            return value
+            is_finite = isinstance(value, int | date) or math.isfinite(value)
+            return value if is_finite else self._slip(name, f"{value!r} is on no page")
         if isinstance(value, list | tuple):
             return [label for v in value if (label := self._label(name, v)) is not None] or None
         if not ItemAdapter.is_item(value):

@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from w3lib.url import safe_url_string
+
 if TYPE_CHECKING:
     from scrapy import Request
     from tldextract import TLDExtract
@@ -40,7 +42,8 @@ def host_of(url: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _host_of_origin(origin: str) -> str:
-    return (urlsplit(origin).hostname or "localhost").removeprefix("www.")
+    host = urlsplit(safe_url_string(origin)).hostname or "localhost"  # in ASCII, as in a Request
+    return host.removeprefix("www.").removesuffix(".")
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ from scrapy_exsynth.crawl.commands.job import Job, title
 from scrapy_exsynth.crawl.commands.tables import table
 from scrapy_exsynth.crawl.commands.visit import Visit, visit
 from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration, item_classes
-from scrapy_exsynth.crawl.examples import Example
+from scrapy_exsynth.crawl.finder import page_to_learn_from
 from scrapy_exsynth.crawl.responses import page_of
 from scrapy_exsynth.crawl.syllabus import Syllabus
 from scrapy_exsynth.crawl.urls import host_of
@@ -24,7 +24,6 @@ from scrapy_exsynth.healing.outcome import Failure, Outcome
 from scrapy_exsynth.healing.site import Site
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.rules.layout import Record
-from scrapy_exsynth.synthesis.synthesiser import shows
 
 PREVIEW_ROWS = 10
 
@@ -41,10 +40,8 @@ class Course:
 
     def consider(self, page: Page) -> bool:
         """For examples without a URL: take `page` if it is the first to show them."""
-        with suppress(LimitError):
-            records = self.syllabus.declared.samples[0].records
-            if not self.pages and (not self.syllabus.has_labels or shows(page, records)):
-                self.host, self.pages = host_of(page.url), [page]
+        if not self.pages and self.syllabus.is_shown_by(page):
+            self.host, self.pages = host_of(page.url), [page]
         return bool(self.pages)
 
 
@@ -83,23 +80,10 @@ async def _gather(job: Job, visit: Visit) -> list[Course]:
 
 
 async def _fetch(visit: Visit, course: Course) -> None:
-    examples = course.syllabus.examples
-    pages = await asyncio.gather(*(_page(visit, example) for example in examples))
-    for example, page in zip(examples, pages, strict=True):
-        course.pages.append(page if isinstance(page, Page) else None)
-        if isinstance(page, str):
-            cause = f"can't use the examples' page: {page}"
-            course.failures.append(Failure(None, (example.url or "",), cause))
-
-
-async def _page(visit: Visit, example: Example) -> Page | str:
-    if isinstance(example.page, str | Request):
-        return await visit.fetch(example.page)
-    try:
-        assert example.page
-        return page_of(example.page)
-    except (PageError, LimitError) as error:
-        return str(error)
+    pending = (page_to_learn_from(each, visit.download) for each in course.syllabus.examples)
+    found = await asyncio.gather(*pending)
+    course.pages = [each if isinstance(each, Page) else None for each in found]
+    course.failures += [each for each in found if isinstance(each, Failure)]
 
 
 async def _find(job: Job, visit: Visit, courses: list[Course]) -> None:
@@ -135,13 +119,14 @@ def _learn(job: Job, course: Course) -> None:
     pages = list(dict.fromkeys(filter(None, course.pages)))
     with job.changing(entry):
         site = _load(job, entry, syllabus)
+        is_provisional = bool(site.untaught) and not all(course.pages)
         if site.untaught:
             course.failures += site.teach(syllabus.lessons(course.pages)).failures
         outcome = _read(site, pages, heal=job.spider_settings.getbool("EXSYNTH_HEAL", True))
         course.failures += [*outcome.failures, *site.close()]
         if job.archive.store.read_only:
             job.warn(f"the store {job.archive.store.location} is read-only, so nothing is saved")
-        elif site.layouts:
+        elif site.layouts and not is_provisional:
             job.save(entry, site)
     for repair in outcome.repairs:
         job.warn(f"repaired {course.item}.{repair}")

@@ -46,11 +46,11 @@ _ASIDE: dict[str, Any] = {
 class Visit:
     """A running spider that is sent nowhere unless asked."""
 
-    def __init__(self, spider: Spider, start: Callable[[], AsyncIterator[Any]]) -> None:
+    def __init__(self, spider: Spider, start: AsyncIterator[Any]) -> None:
         self.spider = spider
         self.first_request: Request | None = None
-        self._start = start
-        self._downloads: MutableMapping[object, asyncio.Future[Page | str]] = WeakValueDictionary()
+        self._requests = (output async for output in start if isinstance(output, Request))
+        self._downloads: MutableMapping[object, asyncio.Future[Page]] = WeakValueDictionary()
         self._is_last: Callable[[Response], bool] | None = None
         self._seen = count(1)
         self._closing: asyncio.Future[None] | None = None
@@ -61,13 +61,26 @@ class Visit:
             return
         with suppress(TimeoutError):
             async with asyncio.timeout(START_SECONDS):
-                self.first_request = await anext(self._requests(), None)
+                self.first_request = await anext(self._requests, None)
+
+    async def download(self, target: str | Request, *, live: bool = False) -> Page:
+        """Raises PageError or LimitError. Those who ask at the same time share a download."""
+        if not (pending := self._downloads.get(target)):
+            first = self.first_request
+            like = Response(first.url, request=first) if first else None
+            pending = asyncio.ensure_future(download(self.spider.crawler, target, like, live=live))
+            self._downloads[target] = pending
+        try:
+            return await pending
+        except ShutdownError:
+            raise ExsynthError("interrupted") from None
 
     async def fetch(self, target: str | Request, *, live: bool = False) -> Page | str:
-        """The page, or why it can't be had. Those who ask at the same time share a download."""
-        if not (pending := self._downloads.get(target)):
-            pending = self._downloads[target] = asyncio.ensure_future(self._download(target, live))
-        return await pending
+        """The page, or why it can't be had."""
+        try:
+            return await self.download(target, live=live)
+        except (PageError, LimitError) as error:
+            return str(error)
 
     def search(self, is_last: Callable[[Response], bool]) -> None:
         """After the errand, let the spider crawl until a response is the last one needed."""
@@ -79,7 +92,8 @@ class Visit:
             self.spider.crawler.signals.connect(
                 self._examine, signals.response_received, weak=False
             )
-            async for request in self._requests():
+            yield self.first_request
+            async for request in self._requests:
                 yield request
 
     def _examine(self, response: Response) -> None:
@@ -90,21 +104,6 @@ class Visit:
             closing = self.spider.crawler.engine.close_spider_async(reason=_REASON)
             self._closing = asyncio.ensure_future(closing)
 
-    async def _requests(self) -> AsyncIterator[Request]:
-        async for output in self._start():
-            if isinstance(output, Request):
-                yield output
-
-    async def _download(self, target: str | Request, live: bool) -> Page | str:
-        first = self.first_request
-        like = Response(first.url, request=first) if first else None
-        try:
-            return await download(self.spider.crawler, target, like, live=live)
-        except (PageError, LimitError) as error:
-            return str(error)
-        except ShutdownError:
-            raise ExsynthError("interrupted") from None
-
 
 def visit(job: Job, errand: Callable[[Visit], Awaitable[T]]) -> T:
     """Open the spider, run `errand` in place of its start requests, and close it."""
@@ -114,7 +113,7 @@ def visit(job: Job, errand: Callable[[Visit], Awaitable[T]]) -> T:
     async def start(spider: Spider) -> AsyncIterator[Any]:
         spider.crawler.signals.disconnect_all(signals.spider_idle)
         spider.crawler.signals.connect(_close, signals.spider_idle)
-        each = Visit(spider, lambda: job.spider_class.start(spider))
+        each = Visit(spider, job.spider_class.start(spider))
         try:
             await each.open()
             results.append(await errand(each))
