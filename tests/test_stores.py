@@ -141,6 +141,15 @@ def test_a_read_only_folder_grants_locks_without_writing(store_path, monkeypatch
     assert not store_path.exists()
 
 
+def test_an_unreadable_folder_is_no_store(tmp_path, monkeypatch):
+    def refuse(path):
+        raise PermissionError(path)
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="can't open"):
+        patch.setattr(os, "scandir", refuse)  # permissions don't bind root
+        open_store(tmp_path)
+
+
 def test_a_read_only_redis_can_be_read(redis_server):
     with closing(open_store(redis_server.url)) as store, redis_server.client() as client:
         store.write("a", b"kept")

@@ -24,6 +24,8 @@ class FolderStore(Store):
             nearest = next(path for path in (self.folder, *self.folder.parents) if path.exists())
             if not nearest.is_dir():
                 raise NotADirectoryError(f"{nearest} is not a folder")
+            if nearest == self.folder:
+                os.scandir(nearest).close()  # a folder that can't be read is no read-only store
             self.read_only = not os.access(nearest, os.W_OK)
 
     def _read(self, key: str) -> bytes | None:
