@@ -46,13 +46,15 @@ def visits(case: Case) -> list[list[Page]]:
 
 
 def examples(case: Case) -> tuple[Page, list[Record]]:
-    """The first page, and what a user would type: two records of a list, or else its one record."""
     page = visits(case)[0][0]
-    if "examples" in case:
-        return page, case["examples"]
-    return page, [
+    return page, case.get("examples") or typed_records(page, many=case["many"])
+
+
+def typed_records(page: Page, *, many: bool) -> list[Record]:
+    """What a user would type: two records of a list, or else the page's one record."""
+    return [
         {name: v[:LIST_EXAMPLES] if isinstance(v, list) else v for name, v in record.items() if v}
-        for record in page["records"][: 2 if case["many"] else 1]
+        for record in page["records"][: 2 if many else 1]
     ]
 
 

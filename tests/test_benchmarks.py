@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+sys.path.append(str(Path(__file__).parents[1]))  # the benchmarks are not installed
+
 from benchmarks import scoring, speed
 from benchmarks.cases import SUITES, Corpus
 from benchmarks.sizes import operators

@@ -8,11 +8,12 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import attrs
+import parsel
 import scrapy
 from scrapy.http import TextResponse
 
 from benchmarks import cases
-from benchmarks.cases import Corpus
+from benchmarks.cases import Case, Corpus, Page
 from benchmarks.processes import isolated, peak_megabytes
 from benchmarks.speed import shapes
 from benchmarks.speed.shapes import Shape, parsed
@@ -98,16 +99,21 @@ def _learn_once(html: str, url: str, records: list[Any], many: bool) -> list[flo
     fresh = partial(parsed, url=url)
     learning = timed(lambda text: learn(Example(fresh(text), *records, many=many)), lambda: html, 1)
     peak = peak_megabytes()
-    parse = timed(scrapy.Selector, lambda: TextResponse(url, body=html, encoding="utf-8"))
+    parse = timed(parsel.Selector, lambda: html)
     return [len(html.encode()) / 1e6, learning.seconds, learning.seconds / parse.seconds, peak]
+
+
+def _labelled_pages(corpus: Corpus) -> Iterator[tuple[Case, Page]]:
+    for case in corpus.cases(*cases.SUITES):
+        yield from ((case, p) for pages in cases.visits(case) for p in pages if p["records"])
 
 
 def large(corpus: Corpus, scale: float) -> str:
     shape = shapes.cards(scaled(10_000, scale))
     jobs = {f"{shape.count:,} records": (shape.text, shapes.URL, shape.examples, True)}
     if corpus.folder:
-        case = max(corpus.cases(*cases.SUITES), key=lambda c: len(cases.examples(c)[0]["html"]))
-        page, records = cases.examples(case)
+        case, page = max(_labelled_pages(corpus), key=lambda pair: len(pair[1]["html"]))
+        records = cases.typed_records(page, many=case["many"])
         html = page["html"].encode("utf-8", "replace").decode()
         jobs[case["id"]] = html, page["url"], records, case["many"]
     return table(
