@@ -1,5 +1,6 @@
 """CPU time and memory, through each interface."""
 
+import gc
 from collections.abc import Iterable, Iterator
 
 from benchmarks.cases import Corpus
@@ -23,5 +24,6 @@ ROWS = {
 
 
 def run(names: Iterable[str], corpus: Corpus, scale: float) -> Iterator[str]:
+    gc.freeze()  # or the collection before each timing would take longer than most of them
     for name in names:
         yield ROWS[name](corpus, scale)

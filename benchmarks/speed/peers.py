@@ -1,6 +1,5 @@
 """Learning and extraction beside the peers that are installed, each through its own calls."""
 
-import gc
 import warnings
 from contextlib import suppress
 from importlib.util import find_spec
@@ -62,13 +61,11 @@ def compare(corpus: Corpus, scale: float) -> str:
         each for each in (scrapy_exsynth, wintergrab, autoscraper) if find_spec(each.__name__)
     ]
     times = {system: {} for system in systems}
-    gc.freeze()  # or collecting before each run takes longer than the runs
     for case in corpus.cases("lists", "detail"):
         for system in systems:
             # A failure shows in "Cases learned"; what is wrong is for `accuracy` to say.
             with suppress(Exception), warnings.catch_warnings(action="ignore"):
                 times[system][case["id"]] = in_parses(case, system)
-    gc.unfreeze()
     common = set.intersection(*map(set, times.values()))
     rows = []
     for system, done in times.items():
