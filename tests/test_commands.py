@@ -266,3 +266,14 @@ def test_learn_stores_no_rules_that_lack_one_of_their_examples(
     assert "status 404" in result.stderr
     assert previewed(result) == shop.books(0)
     assert not list(store_path.rglob("*.json"))
+
+
+def test_check_fails_while_a_field_has_no_rule(exsynth, write_spider):
+    write_spider(titles=["No Such Book", "Nor This One"])
+    exsynth("learn", status=1)
+    assert "Book.title" in exsynth("check", status=1).stderr
+
+
+def test_a_spiders_file_need_not_be_importable_by_name(exsynth, project):
+    shutil.copy(project.path / "spiders.py", project.path / "my-books.v2.py")
+    assert previewed(exsynth("learn", "--json", spider="my-books.v2.py")) == shop.books(0)

@@ -17,6 +17,7 @@ from shop import Book
 
 from scrapy_exsynth import Example, extract, signals
 from scrapy_exsynth.crawl import tutor
+from scrapy_exsynth.crawl.downloads import download
 
 RULES = "rules/books/127.0.0.1/Book.json"
 
@@ -98,6 +99,25 @@ async def test_our_download_is_a_get_made_as_the_crawls_requests_are(server, cra
     assert result.records == shop.books(1)
     assert (seen[1]["cookiejar"], seen[1]["playwright"], "mine" in seen[1]) == (7, True, False)
     assert (server.received[1][0], server.received[1][2]["X-Key"]) == ("GET", "k")
+
+
+@pytest.mark.parametrize(("host", "is_sent"), [("shop.example", True), ("b.shop.example", False)])
+async def test_the_login_of_a_request_that_was_never_sent_stays_in_its_origin(
+    server, crawl, host, is_sent
+):
+    login = {"http_user": "me", "http_pass": "secret"}
+    model = scrapy.Request("http://shop.example/", cookies={"adult": "1"}, meta=login)
+    seen = []
+
+    async def start(self):
+        await download(self.crawler, f"http://{host}/0", model_response)
+        yield {}
+
+    model_response = scrapy.http.Response(model.url, request=model)
+    on = {scrapy.signals.request_reached_downloader: lambda request: seen.append(request)}
+    await crawl(shop.spider([], start=start), on)
+    [request] = seen
+    assert (bool(request.cookies), "http_pass" in request.meta) == (is_sent, is_sent)
 
 
 async def test_example_url_on_the_class(server, crawl, urls):

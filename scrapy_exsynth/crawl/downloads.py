@@ -19,6 +19,7 @@ _META = frozenset(
     """_auth_proxy _scheme_proxy bindaddress cookiejar dont_merge_cookies download_timeout
     impersonate proxy zyte_api zyte_api_automap""".split()
 )
+_LOGIN_META = ("http_user", "http_pass")
 _PAGE_HANDLES = ("playwright_page", "playwright_include_page")  # which we would have to close
 _HEADERS = (b"Accept-Language", b"Proxy-Authorization", b"User-Agent")
 _PARTICULAR_HEADERS = (b"Content-", b"Host", b"If-", b"Range", b"Referer")
@@ -78,16 +79,19 @@ def _request(crawler: Crawler, target: str | Request, model: Request | None) -> 
 
 
 def _imitate(request: Request, model: Request, *, jar: bool) -> None:
-    """Headers that may hold credentials go only to the origin that they were meant for."""
-    own_proxy = "proxy" in request.meta
+    """What may hold credentials goes only to the origin that it was meant for."""
+    own_proxy, same_origin = "proxy" in request.meta, _origin(request) == _origin(model)
     meta: dict[str, Any] = {
         key: value
         for key, value in model.meta.items()
-        if key in _META or (str(key).startswith("playwright") and key not in _PAGE_HANDLES)
+        if key in _META
+        or (same_origin and key in _LOGIN_META)
+        or (str(key).startswith("playwright") and key not in _PAGE_HANDLES)
         if not (own_proxy and key.endswith("_proxy"))
     }
     request.meta.update(meta | request.meta)
-    same_origin = _origin(request) == _origin(model)
+    if same_origin and b"Cookie" not in model.headers:  # it was never sent, so no jar has them
+        request.cookies = request.cookies or model.cookies
     skipped = _PARTICULAR_HEADERS + (b"Cookie",) * jar + (b"Proxy-",) * own_proxy
     for name, values in model.headers.items():
         if (same_origin or name in _HEADERS) and not name.startswith(skipped):

@@ -8,17 +8,17 @@ from scrapy_exsynth.errors import StoreError
 from scrapy_exsynth.stores.base import Lock, Store, make_key
 from scrapy_exsynth.stores.folder import FolderStore
 
-__all__ = ["Lock", "Store", "is_url", "make_key", "open_store"]
+__all__ = ["Lock", "Store", "make_key", "open_store"]
 
 
-def is_url(location: str | os.PathLike[str]) -> bool:
+def _is_url(location: str | os.PathLike[str]) -> bool:
     """Whether `location` names a server, even if mistyped, and so must not become a folder."""
     return bool(re.match(r"\s*(?:[a-z][a-z0-9+.-]+:/|rediss?:)", os.fspath(location), re.I))
 
 
 def open_store(location: str | os.PathLike[str]) -> Store:
     """The store in a folder, or at a `redis://` or `rediss://` URL. Opening writes nothing."""
-    if not is_url(location):
+    if not _is_url(location):
         return FolderStore(Path(location))
     url = os.fspath(location).strip()
     if not url.startswith(("redis://", "rediss://")):

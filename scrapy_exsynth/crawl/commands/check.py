@@ -15,6 +15,7 @@ from scrapy_exsynth.crawl.commands.visit import Visit, visit
 from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration, item_classes
 from scrapy_exsynth.errors import ExampleError
 from scrapy_exsynth.healing.outcome import Failure
+from scrapy_exsynth.healing.sheet import leaves
 from scrapy_exsynth.healing.site import Site
 from scrapy_exsynth.pages.page import Page
 
@@ -84,5 +85,16 @@ async def _check(
     else:
         cause = f"no known page can be fetched: {found[0]}" if urls else "no page is known yet"
         failures = [Failure(None, tuple(urls), cause)]
+    reported = {failure.field for failure in failures}
+    failures += [
+        Failure(path, (), "it has no rule; run `scrapy exsynth learn` to see why")
+        for path in _without_rules(site)
+        if path not in reported
+    ]
     kept = sorted(pages, key=lambda page: page.status >= 400)[:keep]
     return Checkup(entry, site, [page.url for page in pages], kept, failures)
+
+
+def _without_rules(site: Site) -> list[str]:
+    fields = [leaf for layout in site.layouts for leaf in leaves(layout)]
+    return sorted({path for path, _ in fields} - {path for path, field in fields if field.rules})

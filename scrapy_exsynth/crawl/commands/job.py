@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
@@ -120,9 +120,13 @@ def for_terminal(text: str) -> str:
 
 def _load_spider(settings: Settings, name: str) -> type[Spider]:
     path = Path(name)
-    if path.suffix == ".py" and path.is_file():
+    spec = spec_from_file_location(path.stem, path) if path.is_file() else None
+    if spec and spec.loader:
         sys.path.insert(0, str(path.resolve().parent))
-        if spiders := list(iter_spider_classes(import_module(path.stem))):
+        module = module_from_spec(spec)
+        sys.modules.setdefault(spec.name, module)
+        spec.loader.exec_module(module)
+        if spiders := list(iter_spider_classes(module)):
             return spiders[-1]  # as `scrapy runspider` chooses
     loader = get_spider_loader(settings)
     if name not in loader.list():
