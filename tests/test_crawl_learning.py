@@ -1,5 +1,6 @@
 """First learning, the warm crawl that follows, and bad input."""
 
+import asyncio
 import json
 import logging
 import threading
@@ -326,3 +327,24 @@ async def test_an_examples_page_that_redirects(server, crawl, urls):
     server.pages["/old"] = redirect("/0")
     result = await crawl(shop.spider(urls[1:2], examples=[example(server.url("/old"))]))
     assert (result.records, result.counts) == (shop.books(1), (1, 0, 0))
+
+
+async def test_a_callback_that_gives_up_waiting_leaves_the_job_to_the_next(server, crawl, urls):
+    asked, gave_up, page = threading.Event(), threading.Event(), server.pages["/0"]
+
+    def slow(request):
+        asked.set()
+        gave_up.wait(60)
+        return page
+
+    async def parse(self, response):
+        waiting = asyncio.ensure_future(extract(response, shop.Book))
+        await asyncio.to_thread(asked.wait, 60)
+        waiting.cancel()
+        await asyncio.wait([waiting])
+        gave_up.set()
+        return await extract(response, shop.Book)
+
+    server.pages["/0"] = slow
+    result = await crawl(shop.spider(urls[1:2], examples=[example(urls[0])], parse=parse))
+    assert (result.records, result.errors) == (shop.books(1), [])

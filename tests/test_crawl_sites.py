@@ -120,3 +120,12 @@ async def test_only_so_many_sites_keep_pages_to_refine_their_rules(server, crawl
 
     result = await crawl(shop.spider(urls, examples=examples), on={signals.spider_idle: count})
     assert (len(result.items), result.counts, studying[-1]) == (25, (5, 0, 0), 2)
+
+
+async def test_a_new_site_that_is_blocked_beside_one_that_works(server, crawl):
+    urls = ["http://one.example/", "http://two.example/"]
+    server.pages = {urls[0]: shop.list_page(shop.books(0)), urls[1]: Reply("", 403)}
+    examples = [Example(url, *shop.books(0, 2), item=shop.Book) for url in urls]
+    result = await crawl(shop.spider(urls, examples=examples))
+    [error] = result.errors
+    assert urls[1] in error and "status 403" in error and result.records == shop.books(0)

@@ -65,6 +65,15 @@ def item_classes(spider: object) -> list[type]:
     return [cls for cls in dict.fromkeys(classes) if cls]
 
 
+def declarations_of(spider: object) -> dict[str, Declaration]:
+    """Those that are well formed, by item name."""
+    declarations = {}
+    for item_class in item_classes(spider):
+        with suppress(ExampleError):
+            declarations[item_class.__name__] = Declaration(spider, item_class)
+    return declarations
+
+
 def _named_by(spider_class: type) -> list[object]:
     """The spider's attributes, and what its methods and its project's helpers mention."""
     packages = {_package(cls) for cls in spider_class.__mro__} - {"builtins", "scrapy"}

@@ -46,8 +46,10 @@ async def download(
             request.meta["dont_cache"] = True
         crawler.stats.inc_value("exsynth/downloads")
         response = await crawler.engine.download_async(request)
-    except asyncio.CancelledError as error:  # a second Ctrl-C. If it escapes, Scrapy hangs
-        raise ShutdownError from error
+    except asyncio.CancelledError as error:
+        if (task := asyncio.current_task()) and task.cancelling():  # as by a callback's timeout
+            raise
+        raise ShutdownError from error  # a second Ctrl-C. If it escapes, Scrapy hangs
     except Exception as error:
         if not crawler.crawling:
             raise ShutdownError from error

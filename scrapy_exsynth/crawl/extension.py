@@ -12,7 +12,7 @@ from scrapy.utils.asyncio import is_asyncio_available
 from scrapy_exsynth.crawl.addon import StopCrawlError
 from scrapy_exsynth.crawl.alerts import Alerts, SiteAlerts
 from scrapy_exsynth.crawl.archive import Archive, NewerStoreError
-from scrapy_exsynth.crawl.declarations import Declaration, item_classes
+from scrapy_exsynth.crawl.declarations import Declaration, declarations_of
 from scrapy_exsynth.crawl.downloads import ShutdownError
 from scrapy_exsynth.crawl.extractor import Extractor
 from scrapy_exsynth.crawl.keeper import Keeper
@@ -115,9 +115,10 @@ class Extraction:
             return
         read = {(keeper.entry.host, keeper.entry.item) for keeper in keepers if keeper.pages_read}
         hosts_read = {host for host, _ in read}
+        declarations = declarations_of(spider)
         expected = read | self._storage.stored_sites()
-        if not expected:
-            expected = {(host, cls.__name__) for host in troubled for cls in item_classes(spider)}
+        expected = expected or {(host, item) for host in troubled for item in declarations}
+        expected |= {(host, item) for item, each in declarations.items() for host in each.examples}
         downloads_failed = (
             finished and "downloader/exception_count" in self._crawler.stats.get_stats()
         )

@@ -8,6 +8,7 @@ from functools import partial
 from scrapy.crawler import Crawler
 from scrapy.http import Response
 
+from scrapy_exsynth.crawl.archive import NewerStoreError
 from scrapy_exsynth.crawl.background import in_background
 from scrapy_exsynth.crawl.downloads import ShutdownError
 from scrapy_exsynth.crawl.finder import Finder
@@ -42,9 +43,15 @@ class Tutor:
 
     async def get_rules(self, like: Response | None) -> None:
         """Only the first call waits or downloads. Later ones use what has turned up since."""
-        first = not self._has_tried
+        first, self._has_tried = not self._has_tried, True
+        try:
+            await self._try(like, first=first)
+        except (asyncio.CancelledError, NewerStoreError):  # the next page takes this one's place
+            self._has_tried = not first
+            raise
+
+    async def _try(self, like: Response | None, *, first: bool) -> None:
         await (self._shared.load() if first else self._shared.adopt())
-        self._has_tried = True
         site, entry = self._shared.site, self._shared.entry
         if not site.untaught or await self._start_from_kin(like):
             self.is_done = True

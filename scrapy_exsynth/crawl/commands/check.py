@@ -12,7 +12,7 @@ from scrapy_exsynth.crawl.archive import Entry
 from scrapy_exsynth.crawl.background import in_background
 from scrapy_exsynth.crawl.commands.job import Job, title
 from scrapy_exsynth.crawl.commands.visit import Visit, visit
-from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration, item_classes
+from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration, declarations_of
 from scrapy_exsynth.errors import ExampleError
 from scrapy_exsynth.healing.outcome import Failure
 from scrapy_exsynth.healing.sheet import leaves
@@ -43,7 +43,7 @@ def check_all(job: Job, keep: int = 0) -> list[Checkup]:
         by_host[entry.host].append((entry, site))
 
     async def errand(visit: Visit) -> list[Checkup]:
-        turns, declarations = asyncio.Semaphore(HOSTS_AT_ONCE), _declarations(visit)
+        turns, declarations = asyncio.Semaphore(HOSTS_AT_ONCE), declarations_of(visit.spider)
 
         async def check_host(sites: list[tuple[Entry, Site]]) -> list[Checkup]:
             async with turns:
@@ -56,15 +56,6 @@ def check_all(job: Job, keep: int = 0) -> list[Checkup]:
         return [checkup for checkups in hosts for checkup in checkups]
 
     return visit(job, errand)
-
-
-def _declarations(visit: Visit) -> dict[str, Declaration]:
-    """By item name. Stored rules can be checked without their examples too."""
-    declarations = {}
-    for item_class in item_classes(visit.spider):
-        with suppress(ExampleError):
-            declarations[item_class.__name__] = Declaration(visit.spider, item_class)
-    return declarations
 
 
 async def _check(
