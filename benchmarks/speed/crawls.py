@@ -1,5 +1,6 @@
 """Whole crawls, each in a process of its own."""
 
+import gc
 import shutil
 import socket
 import subprocess
@@ -52,6 +53,7 @@ def _crawl(spider: type, store: str, kind: str, pages: int, sites: int = 1) -> R
     settings = shops.SETTINGS | {"EXSYNTH_STORE": store}
     if spider is shops.HandWrittenSpider:
         settings["ADDONS"] = {}
+    gc.collect()  # a full collection is nearly due, and would fall on one spider by chance
     start = time.perf_counter()
     with patch.object(Store, "write", counted_write):
         crawler = replay.crawl(Watched, settings, kind=kind, pages=pages, sites=sites)
@@ -63,7 +65,8 @@ def _crawl(spider: type, store: str, kind: str, pages: int, sites: int = 1) -> R
 
 def warm(corpus: Corpus, scale: float) -> str:
     rows = []
-    for kind, pages in (("list", scaled(300, scale)), ("detail", scaled(1500, scale))):
+    for kind, count in {"list": 300, "detail": 1500, "long-detail": 300}.items():
+        pages = scaled(count, scale)
         with TemporaryDirectory() as store:
             isolated(_crawl, shops.ShopSpider, store, kind, 30)
             rounds = [

@@ -11,17 +11,18 @@ from benchmarks.speed.shapes import CARD, by_hand, document, menu, product
 from scrapy_exsynth import Example, extract
 
 SETTINGS = {"DOWNLOAD_HANDLERS": {"https": "benchmarks.speed.shops.Handler"}}
-RECORDS = {"list": 20, "detail": 1}  # on a page of each kind
+RECORDS = {"list": 20, "detail": 1, "long-detail": 1}  # on a page of each kind
 DISTINCT_PAGES = 500
 
-_MENU = menu(90)
+_MENU, _LONG_MENU = menu(90), menu(400)
 
 
 @cache
 def body(kind: str, page: int) -> bytes:
     count = RECORDS[kind]
     cards = "".join(CARD.format(**product(page * count + n)) for n in range(count))
-    return document(f"{_MENU}<div>{cards}</div>").encode()
+    above, below = (_LONG_MENU, _LONG_MENU) if kind == "long-detail" else (_MENU, "")
+    return document(f"{above}<div>{cards}</div>{below}").encode()
 
 
 class Handler(BaseDownloadHandler):
