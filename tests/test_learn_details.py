@@ -204,3 +204,80 @@ def test_a_list_with_one_example_entry_is_still_a_list():
         for own in tags
     ]
     assert column(read_pages(bodies, {"tags": tags[0]}, evidence=False), "tags") == tags
+
+
+@pytest.mark.parametrize(
+    "current", ["<li><b>{}</b></li>", '<li class="on"><a href="#">{}</a></li>']
+)
+def test_in_a_pager_of_numbers_the_next_link_follows_the_current_page(current):
+    link = '<li><a href="?p={0}">{0}</a></li>'
+    pagers = [
+        "".join((current if n == at else link).format(n) for n in range(1, 5)) for at in range(1, 5)
+    ]
+    records = read_pages([f'<ul class="pages">{pager}</ul>' for pager in pagers], {"more": "?p=2"})
+    assert [link and link[-1] for link in column(records, "more")] == ["2", "3", "4", None]
+
+
+def test_a_label_is_not_the_end_of_a_longer_label():
+    bodies = [
+        "<p>Wood: Ash<br>Town: Ely<br></p>",
+        "<p>Home Town: Rye<br>Wood: Oak<br></p>",
+        "<p>Town: Wick<br>Wood: Elm</p>",
+    ]
+    assert column(read_pages(bodies, {"wood": "Ash", "at": "Ely"}), "at") == ["Ely", None, "Wick"]
+
+
+def test_a_clause_may_be_left_out_of_a_sentence():
+    texts = [
+        "Made by Ash Ltd in Ely on Monday.",
+        "Made by Elm & Co on Friday.",
+        "Made by Yew in Rye on Sunday.",
+    ]
+    records = read_pages(
+        [f'<p class="by">{text}</p>' for text in texts], {"maker": "Ash Ltd", "at": "Ely"}
+    )
+    assert records[1:] == [{"maker": "Elm & Co", "at": None}, {"maker": "Yew", "at": "Rye"}]
+
+
+def test_a_list_under_its_own_heading_ends_there():
+    uses, care = (
+        "<h3>Uses</h3><ul><li>soup</li><li>fruit</li></ul>",
+        "<h3>Care</h3><ul><li>oil</li></ul>",
+    )
+    bodies = [f"<h1>Bowl</h1>{uses}{care}", f"<h1>Peg</h1>{care}"]
+    assert column(read_pages(bodies, {"name": "Bowl", "uses": ["soup"]}), "uses") == [
+        ["soup", "fruit"],
+        [],
+    ]
+
+
+@pytest.mark.parametrize(
+    "odd",
+    ['<div class="ended"><b class="cost">{}</b></div>', '<div><b class="cost">Ask us</b></div>'],
+)
+def test_absent_guards_a_rule_that_would_match(odd):
+    usual = '<div><b class="cost">{}</b></div>'
+    pages = [
+        page(f"<h1>{NAMES[n]}</h1>" + offer.format(f"${n + 4}.50"), str(n))
+        for n, offer in enumerate([usual, odd, odd, usual])
+    ]
+    wrapper = learn(
+        Example(pages[0], GOODS[0]), Example(pages[1], {"name": NAMES[1], "price": ABSENT})
+    )
+    assert [wrapper.extract(each)[0]["price"] for each in pages] == ["$4.50", None, None, "$7.50"]
+
+
+def test_a_page_with_no_record_is_told_by_what_it_lacks():
+    product, about, contact = (
+        page('<h1>Birch Bowl</h1><b class="cost">$4.50</b>'),
+        page("<h1>About</h1>", "a"),
+        page("<h1>Contact</h1>", "c"),
+    )
+    wrapper = learn(Example(product, GOODS[0]), Example(about))
+    assert (wrapper.extract(product), wrapper.extract(contact)) == ([GOODS[0]], [])
+
+
+def test_contradictory_examples_are_refused():
+    pages = [page('<h1>Birch Bowl</h1><b class="cost">$4.50</b>', path) for path in "ab"]
+    with pytest.raises(ExsynthError, match="price.*contradicting"):
+        learn(Example(pages[0], GOODS[0]), Example(pages[1], GOODS[0] | {"price": ABSENT}))

@@ -305,3 +305,37 @@ def test_examples_of_both_kinds_of_price_make_a_disjunction():
         f"<li><h3>{{name}}</h3>{kinds[n % 2]}</li>".format(**good) for n, good in enumerate(GOODS)
     )
     assert read_list(f"<ul>{body}</ul>", *GOODS[:2]) == GOODS
+
+
+def test_runs_of_siblings_that_all_look_alike():
+    heads = "<div>Item</div><div>Cost</div>"
+    assert (
+        read_list(
+            f'<div id="all">{heads}{each("<div>{name}</div><div>{price}</div>")}</div>', *GOODS[:2]
+        )
+        == GOODS
+    )
+
+
+def test_runs_whose_longest_values_are_in_different_fields():
+    towns = ["Ely", "Bishop's Stortford", "Rye"]
+    goods = [{"name": name, "town": town} for name, town in zip(NAMES, towns, strict=False)]
+    assert (
+        read_list(f"<dl>{each('<dt>{name}</dt><dd>{town}</dd>', goods)}</dl>", *goods[:2]) == goods
+    )
+
+
+def test_a_row_that_says_nothing_was_found_is_no_record():
+    wrapper = learn(Example(page(f"<table>{each(ROW)}</table>"), *GOODS[:2]))
+    assert wrapper.extract(page('<table><tr><td colspan="2">Nothing found</td></tr></table>')) == []
+
+
+def test_images_that_load_lazily_after_the_examples():
+    images = [
+        f'src="/{n}.jpg"' if n < 2 else f'src="/wait.gif" data-src="/{n}.jpg"' for n in range(5)
+    ]
+    body = "".join(
+        f"<li><b>{name}</b><img {image}></li>" for name, image in zip(NAMES, images, strict=False)
+    )
+    records = read_list(f"<ul>{body}</ul>", {"photo": "/0.jpg"}, {"photo": "/1.jpg"})
+    assert column(records, "photo") == [f"https://wood.example/{n}.jpg" for n in range(5)]

@@ -190,3 +190,20 @@ def test_xml_feeds(feed, entry):
         for n, name in enumerate(NAMES)
     ]
     assert learn(Example(response, *wanted[:2])).extract(response) == wanted
+
+
+def test_records_that_are_a_script_each():
+    things = [
+        {"@type": "Shop", "name": "Woodshop"},
+        *(good | {"@type": "Product"} for good in GOODS),
+    ]
+    body = "".join(
+        f'<script type="application/ld+json">{json.dumps(thing)}</script>' for thing in things
+    )
+    assert read_list(body, *GOODS[:2]) == GOODS
+
+
+def test_json_rows_that_are_arrays():
+    body = json.dumps({"rows": [list(good.values()) for good in GOODS]})
+    response = TextResponse("https://wood.example/api", body=body, encoding="utf-8")
+    assert learn(Example(response, *GOODS[:2])).extract(response) == GOODS

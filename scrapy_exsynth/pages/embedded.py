@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from w3lib.html import replace_entities
@@ -40,7 +41,7 @@ def json_text(value: Any) -> str:
     if value is None or isinstance(value, dict | list):
         return ""
     if not isinstance(value, str):
-        return json.dumps(value)
+        return f"{Decimal(repr(value)):f}" if isinstance(value, float) else json.dumps(value)
     if "&" in value:
         value = re.sub(
             r"&#?\w+;", lambda entity: replace_entities(entity[0], remove_illegal=False), value

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any
 from urllib.parse import unquote, urljoin, urlsplit
@@ -42,6 +42,12 @@ def join_url(base: str, link: str) -> str | None:
         return None
 
 
+@lru_cache(maxsize=256)
+def _origin(start: str) -> str:
+    parts = urlsplit(start)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
 class Page:
     """`root` is parsel's `Selector.root`: an lxml element, or the data of a JSON response."""
 
@@ -67,11 +73,6 @@ class Page:
         return base_url(self.root, self.url)
 
     @cached_property
-    def _origin(self) -> str:
-        parts = urlsplit(self.base)
-        return f"{parts.scheme}://{parts.netloc}"
-
-    @cached_property
     def _folder(self) -> str:
         return urljoin(self.base, "x")[:-1]
 
@@ -81,7 +82,7 @@ class Page:
             if link.startswith(("https://", "http://")):
                 return link
             if link[0] == "/" and "//" not in link:
-                return self._origin + link
+                return _origin("/".join(self.base.split("/", 3)[:3])) + link
             if _PLAIN_PATH.match(link) and "//" not in link:
                 return self._folder + link
         return join_url(self.base, link)

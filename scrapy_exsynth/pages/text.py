@@ -20,7 +20,7 @@ _LOOKALIKES = (
     (re.compile('[\u2018-\u201f\u2032\u2039\u203a\xab\xbb\u02bc`"]'), "'"),
     (re.compile("[\u2010-\u2015\u2212]"), "-"),
     (re.compile("\u2044"), "/"),
-    (re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\ufe0f\ufeff]"), ""),
+    (re.compile("[\xad\u0307\u200b-\u200f\u202a-\u202e\u2060\ufe0f\ufeff]"), ""),
 )
 
 

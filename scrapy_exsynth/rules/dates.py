@@ -12,7 +12,7 @@ _DAY = r"\d\d?(?:st|nd|rd|th|er|\xba)?"
 _WORD = r"[^\W\d_][^\s\d.,/-]{2,14}"
 _GAP = r"(?:[ ,./-]{1,3}(?:(?:de|of|del) )?)"
 _CLOCK = (
-    r"(?P<hour>\d\d?)(?:[:h](?P<minute>\d\d)(?::(?P"
+    r"(?P<hour>\d\d?)(?:(?:[:h]|\.(?=\d\d ?Uhr))(?P<minute>\d\d)(?::(?P"
     r"<second>\d\d)(?P<fraction>\.\d{1,9})?)?|(?= ?[ap]\.?m\b))"
     r"(?: ?(?P<half>[ap])\.?m\b\.?)?(?: ?(?P<zone>Z\b|UTC\b"
     r"|GMT\b)?(?P<offset>[+-](?:0\d|1[0-4]):?[034][05])?)"
@@ -108,6 +108,10 @@ def parse_date(text: str, kind: str, order: str | None, language: str | None) ->
         cause = "holds several dates" if days else "is not written like the date examples"
         raise UnclearValueError(f"{text[:80]!r} {cause}; add an example like it")
     day, match = days.popitem()
+    if re.search(
+        r"(?<![\d:.])\d\d?\.? ?[\u2013-] ?$", text[max(match.start() - 8, 0) : match.start()]
+    ):
+        raise UnclearValueError(f"{text[:80]!r} is a range of days; add an example like it")
     if kind == "date":
         return day
     return read_time(day, f"{text[match.end() :]} {text[: match.start()]}", aware=kind == "zoned")

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 from scrapy_exsynth.errors import UnclearValueError
 
@@ -18,6 +19,7 @@ _SPELLINGS = {
 _MAGNITUDE = re.compile(r"(?:[kKM]|bn| (?:thousand|million|billion))\b")
 
 
+@lru_cache(maxsize=4096)
 def number_readings(token: str) -> dict[str, Decimal]:
     """What a match of NUMBER means, for each decimal point with which it is well formed."""
     sign = "-" if token[0] in "-\u2212" else ""

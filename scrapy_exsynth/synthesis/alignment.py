@@ -10,7 +10,7 @@ from scrapy_exsynth.rules.selector import Step
 from scrapy_exsynth.synthesis.nodesets import select
 from scrapy_exsynth.synthesis.priors import name_cost
 
-_MARKS = ("itemprop", "itemtype", "data-testid", "data-test", "rel")
+_MARKS = ("itemprop", "itemtype", "data-testid", "data-test", "rel", "name")
 
 
 class Group(NamedTuple):

@@ -16,10 +16,14 @@ from scrapy_exsynth.rules.selector import (
     xpath_attribute,
     xpath_step,
 )
-from scrapy_exsynth.synthesis.priors import TELLING, mentions, name_cost
+from scrapy_exsynth.synthesis.bottom_up import Target, steps
+from scrapy_exsynth.synthesis.priors import TELLING, mentions, name_cost, path_cost, vagueness
 
 _LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6"})
 _PLURAL = re.compile(r'\[normalize-space\(\)="([A-Za-z ]{3,}?)s?( ?:?)"\]')
+_ONWARD = re.compile(
+    r"(?i)next|older|weiter|n\xe4chste|suivant|siguiente|[\xbb\u203a>\u2192\u6b21\u4e0b]"
+)
 _MAX_LABEL = 50
 _MAX_LEVELS = 5  # between a value and the element that also holds its label
 
@@ -44,6 +48,7 @@ class Anchors(NamedTuple):
                 *self._beside(node, tree.first_piece[node] - 1),
                 *(() if self.many else self._beside(node, tree.end_piece[node])),
                 *self._in_text(spot),
+                *self._after_current(spot),
                 *self._below_header(node),
             ]
         for cost, xpath in found:
@@ -222,7 +227,10 @@ class Anchors(NamedTuple):
         own = _normalized(own)
         if spot.attribute:
             if (cost := self._label_cost(own, spot.node)) is not None:
-                yield cost - 0.3, f"descendant::{test}[normalize-space()={literal(own)}]"
+                yield (
+                    min(cost - 0.3, 0.9 if _ONWARD.search(own) else cost),
+                    f"descendant::{test}[normalize-space()={literal(own)}]",
+                )
             return
         subject = f"descendant-or-self::{test}" + ("" if spot.piece is None else "/text()")
         # A whole value may begin with its own label.
@@ -246,6 +254,36 @@ class Anchors(NamedTuple):
             has = f"contains(., {literal(singular)})"
             cost = 1.9 - 0.8 * mentions(unit[1], self.field)
             yield cost, subject + (f"[text()[{has}]]" if spot.piece is None else f"[{has}]")
+
+    def _after_current(self, spot: Spot) -> Iterator[tuple[float, str]]:
+        """In a pager that has only numbers, the link after the current page's."""
+        tree, link = self.tree, spot.node
+        piece = tree.first_piece[link] - 1
+        numbers = [each.text.strip() for each in tree.pieces[max(piece, 0) : piece + 2]]
+        if not (
+            spot.is_link
+            and len(numbers) == 2
+            and all(each.isdecimal() and len(each) < 6 for each in numbers)
+        ):
+            return
+        pager = tree.common_ancestor((link, tree.pieces[piece].owner))
+        if int(numbers[0]) + 1 != int(numbers[1]) or pager in (link, tree.pieces[piece].owner):
+            return
+        current, following = (tree.branch(pager, n) for n in (tree.pieces[piece].owner, link))
+        marks = [
+            name
+            for name in tree.classes[current]
+            if name not in tree.classes[following] and name.isprintable()
+        ]
+        test = f"has-class({literal(marks[-1])})" if marks else "not(descendant-or-self::a[@href])"
+        container = min(
+            steps([Target(tree, self.scope, [pager])]), key=lambda step: path_cost((step,))
+        )
+        after = "following-sibling::*[1]/descendant-or-self::a[number(.) > 0]"
+        yield (
+            0.9 + vagueness(container),
+            f"{self._step(container)}/*[number(.) > 0][{test}]/{after}",
+        )
 
     def _below_header(self, node: int) -> Iterator[tuple[float, str]]:
         """A cell in the row below its header, in a table that is not the list of records."""
@@ -303,6 +341,14 @@ class Anchors(NamedTuple):
                 for n in chain
             )
             yield 0.4 + 0.2 * len(chain), "".join("/" + self._step(each) for each in steps)
+
+
+def is_anchored(rule: Rule) -> bool:
+    """Whether a rule rests on the page's words, not on its markup alone."""
+    return bool(
+        rule.column
+        or re.search(r"normalize-space\(\)[=,]|number\(|contains\(\.,", rule.xpath or "")
+    )
 
 
 def _short_texts(tree: Tree) -> set[str]:

@@ -144,9 +144,9 @@ def _starts(targets: Sequence[Target], field: str) -> Iterator[tuple[Path, Axis]
 
 def _sibling_starts(targets: Sequence[Target], field: str) -> Iterator[tuple[Path, Axis]]:
     tree, scope, nodes = targets[0]
-    previous = tree.place(nodes[0]).previous
+    place = tree.place(nodes[0])
     # libxml2 takes quadratic time, or worse, over many siblings that each start a sibling step.
-    if previous >= 0 and tree.place(previous).nth + tree.place(previous).nth_last < 200:
-        for step in steps([Target(tree, scope, [previous])], field):
+    if place.previous >= 0 and place.nth + place.nth_last < 200:
+        for step in steps([Target(tree, scope, [place.previous])], field):
             if vagueness(step) < 1:
                 yield (step,), "next" if len(nodes) == 1 else "sibling"

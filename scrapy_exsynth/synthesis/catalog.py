@@ -23,6 +23,7 @@ from scrapy_exsynth.synthesis.locate import locate, plain
 from scrapy_exsynth.synthesis.records import (
     Fit,
     best_records_rule,
+    cut_rules,
     group_goal,
     record_goal,
     records_rules,
@@ -154,7 +155,7 @@ def _attempts(
                 yield (_cut_list if seeding.cut else _element_list)(seeded, empty, others, pins)
             if len(tried) == _ATTEMPTS:
                 break
-    for rule, _ in islice(record_paths(shown[0]), _ATTEMPTS):
+    for rule in islice(record_paths(shown[0]), _ATTEMPTS):
         yield learn_within(rule, shown, others, pins)
 
 
@@ -165,11 +166,15 @@ def _matching(first: View, model: Seeding, view: View, choices: Sequence[Seeding
     for seeding in choices:
         if seeding.cut == model.cut:
             lines = [[node, *tree.ancestors(node, view.node)] for node in seeding.nodes]
+            if view.is_page and not any(
+                (tree.tag[n], tree.classes[n][:1]) == kind for n in lines[-1]
+            ):
+                break  # another template, which gets a layout of its own
             raised = [
                 next((n for n in line if (tree.tag[n], tree.classes[n][:1]) == kind), line[0])
                 for line in lines
             ]
-            return [Seeding(raised, seeding.cut) if len(set(raised)) == len(raised) else seeding]
+            return [seeding._replace(nodes=raised) if len(set(raised)) == len(raised) else seeding]
     return []
 
 
@@ -183,7 +188,7 @@ def _element_list(
     examples: list[View] = []
     sample: list[View] = []
     likenesses, goals = [], []
-    for view, (nodes, _) in seeded:
+    for view, (nodes, *_) in seeded:
         tree = view.page.tree
         likenesses.append(Likeness(tree, nodes))
         kin = likenesses[-1].kin(view.node)
@@ -196,7 +201,7 @@ def _element_list(
             View(view.page, tree.elements[n])
             for n in likenesses[-1].varied([n for n in kin if n not in nodes], _SAMPLE)
         ]
-    for _, rule in records_rules(goals, None, 1) if others else ():
+    for _, rule in records_rules(goals, 1) if others else ():
         sample += _spread(
             [
                 View(view.page, each)
@@ -214,7 +219,9 @@ def _element_list(
     ]
     rules = [
         (cost, rule)
-        for cost, rule in records_rules(goals, None, 12 if empty else 5 if others else 1)
+        for cost, rule in records_rules(
+            goals, 12 if empty else 5 if others else 1, fields=len(layout.fields)
+        )
         if not any(Layout(layout.fields, rule).read(view.page, view.scope) for view in empty)
     ]
     if not rules:
@@ -231,18 +238,7 @@ def _cut_list(
     others: Sequence[View],
     pins: Pins,
 ) -> Result:
-    goals = []
-    for view, (nodes, cut) in seeded:
-        likeness = Likeness(view.page.tree, nodes)
-        kin = [
-            n
-            for n in likeness.kin(view.node)
-            if n in nodes or (likeness.own(n) > 0.5 and likeness.content(n) >= 0.6)
-        ]
-        if cut != "runs":  # a bare <p> like the container is any other paragraph
-            kin = [n for n in kin if n in nodes or view.page.tree.classes[n]]
-        goals.append(group_goal(view, nodes, kin))
-    for _, rule in records_rules(goals, seeded[0][1].cut, 12 if empty else 1):
+    for rule in cut_rules(seeded, 12 if empty else 1):
         if not any(rule.select(view.page, view.scope) for view in empty):
             return learn_within(rule, [view for view, _ in seeded], others, pins)
     return Result(None, {})

@@ -17,6 +17,7 @@ from scrapy_exsynth.synthesis.candidates import Brief, likeliest, merged, patter
 from scrapy_exsynth.synthesis.hybrid import Goal, synthesise_paths
 from scrapy_exsynth.synthesis.landmarks import Sample, learn_patterns
 from scrapy_exsynth.synthesis.locate import Found, locate, plain
+from scrapy_exsynth.synthesis.priors import mentions
 from scrapy_exsynth.synthesis.views import Candidate, View
 
 _SEPARATOR = re.compile(r" ?([,;|/>\xb7\u2022\u3001\uff0c]) ?")
@@ -161,7 +162,7 @@ def _goal(view: View, nodes: Sequence[int], attribute: str | None, brief: Brief)
         and tree.parent[node] not in barred
         and (
             tree.contains(around, node)
-            or (not (earlier or barred) and _is_named(tree, node, around))
+            or (not (earlier or barred) and _is_named(tree, node, around, brief.name))
         )
     }.union(nodes)
 
@@ -201,11 +202,31 @@ def _inline_label(tree: Tree, node: int) -> int | None:
     return None
 
 
-def _is_named(tree: Tree, node: int, around: int) -> bool:
+def _is_named(tree: Tree, node: int, around: int, field: str) -> bool:
     """Whether more than their tags suggests that a node continues the list in `around`."""
     meeting = tree.common_ancestor((node, around))
     line = [node, *tree.ancestors(node, meeting)]
-    return len(line) <= 3 or any(tree.classes[each] for each in line[:-1])
+    # A list whose heading is the field's name ends at the next heading of that rank.
+    ours, theirs = (
+        _heading(tree, tree.branch(meeting, each)) if each != meeting else None
+        for each in (around, node)
+    )
+    if ours and theirs and tree.tag[ours] == tree.tag[theirs] and mentions(tree.text(ours), field):
+        return mentions(tree.text(theirs), field)
+    is_part = "h1" not in tree.tag[meeting : tree.end[meeting]]
+    return any(tree.classes[each] for each in line[:-1]) or (len(line) <= 3 and is_part)
+
+
+def _heading(tree: Tree, node: int) -> int | None:
+    """The heading just before a node, or at its start."""
+    return next(
+        (
+            n
+            for n in (tree.place(node).previous, node + 1)
+            if 0 < n < len(tree) and tree.tag[n] in ("h2", "h3", "h4", "h5")
+        ),
+        None,
+    )
 
 
 def _text_nodes(

@@ -48,7 +48,7 @@ class Traits(NamedTuple):
     aside: bool  # struck out, or in the page's margins
     mixed: bool  # it takes in a badge; or it is a text node that leaves out text that is no badge
     parts: int  # how many of its children, and stretches between them, have text; 0 for a leaf
-    following: str = ""  # the word or mark after it in its text
+    following: tuple[str, ...] = ()  # the words and marks after it in its text
 
 
 def read(rule: Rule, view: View, limit: int | None = None) -> list[Match]:
@@ -138,14 +138,17 @@ def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:
     if not (whole and cut):
         return whole
     before = text[max(cut.start(1) - 40, 0) : cut.start(1)].rstrip()
-    if words := re.search(r"[^\W\d]+\W*$", before):
+    # A label that opens its text counts whole: "Home town:" is not "Town:".
+    if words := re.fullmatch(r"[^\d:|,;]{1,30}:", before) or re.search(r"[^\W\d]+\W*$", before):
         whole = whole._replace(label=_label_key(words[0]), is_plain_label=before.endswith(":"))
-    following = re.match(r" ?(?:[A-Za-z]+|\D)?", text[cut.end(1) :])
-    return whole._replace(following=following[0] if following else "")
+    following = re.findall(r"[A-Za-z]+|[^\d\s]", text[cut.end(1) : cut.end(1) + 80])
+    return whole._replace(following=tuple(following))
 
 
 def _label_key(label: str) -> str:
-    return re.sub(r"s?[\W_]*$|[\W_]+", "", fold(label[:80])) or label.strip()[:3]
+    """Labels that differ only in punctuation or a plural are one. A bare number is none."""
+    key = re.sub(r"s?[\W_]*$|[\W_]+", "", fold(label[:80])) or label.strip()[:3]
+    return "" if key.isdecimal() else key
 
 
 def _parts(element: Element) -> int:
@@ -250,13 +253,21 @@ class Trial:
             doubt += 0.9 * (own.mixed and not any(each.mixed for each in self._models))
             # What only wrapped the examples holds more than the value here.
             doubt += 0.4 * (own.parts > 1 and all(each.parts == 1 for each in self._models))
-            if all(own.following != each.following for each in self._models):
-                doubt += 0.6 if own.following else 0.3
+            doubt += min(_ends_otherwise(own.following, each.following) for each in self._models)
             if labelled and own.label not in self.labels:
                 doubt += 0.7 if named else 1.5
             elif (named or labelled) and not self._cuts:
                 misshapen *= 0.5  # the page itself says that this is the field
         return 1.0 - misshapen - doubt
+
+
+def _ends_otherwise(following: tuple[str, ...], model: tuple[str, ...]) -> float:
+    """The doubt about a cut that stops elsewhere than the example's. A clause may be left out."""
+    if following[:1] == model[:1]:
+        return 0.0
+    if not following:
+        return 0.5 if model[0].isalpha() else 0.3
+    return 0.15 if following[0].isalpha() and following[0] in model else 0.6
 
 
 def _units_near(view: View, element: Element) -> set[str]:

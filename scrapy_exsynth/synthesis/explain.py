@@ -56,6 +56,9 @@ def _why_missing(page: Page, label: Any) -> str | None:
     if missing is None:
         return None
     value = plain(missing)
+    scripts = () if page.is_json else page.root.iter("script")
+    if len(str(value)) > 3 and any(str(value) in (script.text or "") for script in scripts):
+        return f"the example {value!r} is only in a script that is not JSON; render the page"
     hint = blank_reason(page)
     if not hint and (nearest := Search.of(page).nearest(str(value))):
         hint = f"the nearest text is {nearest!r}"

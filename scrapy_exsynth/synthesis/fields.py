@@ -2,21 +2,19 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
-from parsel import css2xpath
-
 from scrapy_exsynth.errors import LearningError
 from scrapy_exsynth.pages.embedded import documents
-from scrapy_exsynth.pages.text import Element
-from scrapy_exsynth.pages.traits import STRUCK_TAGS, lineage, strikes
 from scrapy_exsynth.rules.dates import ORDERS
 from scrapy_exsynth.rules.layout import Field
 from scrapy_exsynth.rules.rule import DATE_TYPES, NUMBER_TYPES, Rule
-from scrapy_exsynth.rules.selector import literal
+from scrapy_exsynth.synthesis.amendments import eager, guarded, shaped, unstruck
+from scrapy_exsynth.synthesis.anchors import is_anchored
 from scrapy_exsynth.synthesis.candidates import Brief, merged, value_candidates
 from scrapy_exsynth.synthesis.entries import entry_candidates
 from scrapy_exsynth.synthesis.evidence import SURE, read
@@ -58,11 +56,28 @@ def learn_field(
             each._replace(cost=each.cost + 0.7 * (each.origin in taken))
             for each in _perfect(options, views, breadth)
         ]
-        ranked = rank([*perfect, *_unstruck(perfect, views, others)], shown[:3], others)
+        perfect += _amended(perfect[:6], views, partial(unstruck, others=others))
+        if others and breadth > 1 and not many:
+            perfect += _amended(perfect[:4], views, partial(shaped, shown=shown[0]))
+        if (
+            not perfect
+            and breadth > 1
+            and (absent := [view for view in views if view.label is ABSENT])
+        ):
+            unguarded = _perfect(options, shown, 1)[:3]
+            perfect = _amended(unguarded, views, partial(guarded, shown=shown[0], absent=absent))
+        ranked = rank(perfect, shown[:3], others, name)
         if ranked and min(ranked[0].support, default=SURE) >= SURE:
             break
     rules = _with_fallback(ranked) if ranked else _cover(views, others, brief, options)
     taken.update(each.candidate.origin for each in ranked[:1])
+    rules = [
+        next(
+            (each for each in eager(rule, [*shown, *others]) if _faults(each, views) is not None),
+            rule,
+        )
+        for rule in rules
+    ]
     spares = _spares(ranked, rules) if ranked else ()
     return Field(tuple(_settled(rule, others) for rule in rules), many, spares)
 
@@ -108,31 +123,15 @@ def _perfect(options: Sequence[Candidate], views: Sequence[View], breadth: int) 
     return chosen
 
 
-def _unstruck(
-    candidates: Sequence[Candidate], views: Sequence[View], others: Sequence[View]
-) -> Iterator[Candidate]:
-    """Where a rule meets an old price ahead of the new one, the same rule without old prices."""
-    for candidate in candidates[:6]:
-        rule = candidate.rule
-        firsts = (match.element for view in others for match in read(rule, view, 1))
-        tests = (_striking_test(first) for first in firsts if first is not None)
-        if test := next(filter(None, tests), None):
-            query = f"({rule.xpath or css2xpath(rule.css or '')})[not(ancestor-or-self::{test})]"
-            if _faults(unstruck := replace(rule, css=None, xpath=query), views) is not None:
-                yield Candidate(candidate.cost + 0.4, unstruck, candidate.origin)
-
-
-def _striking_test(element: Element) -> str | None:
-    """An XPath test for whatever strikes an element out."""
-    for each in filter(strikes, lineage(element, 3)):
-        if each.tag in STRUCK_TAGS:
-            return str(each.tag)
-        if "line-through" in each.get("style", ""):
-            return '*[contains(@style, "line-through")]'
-        for name in each.get("class", "").split():
-            if name.isprintable() and strikes(each.makeelement("span", {"class": name})):
-                return f"*[has-class({literal(name)})]"
-    return None
+def _amended(
+    candidates: Sequence[Candidate], views: Sequence[View], amend: Callable[[Rule], Iterator[Rule]]
+) -> list[Candidate]:
+    """Each candidate's first amendment that still gives the examples."""
+    return [
+        Candidate(cost + 0.4, amended, origin)
+        for cost, rule, origin in candidates
+        for amended in islice((each for each in amend(rule) if _faults(each, views) is not None), 1)
+    ]
 
 
 def _faults(rule: Rule, views: Sequence[View]) -> float | None:
@@ -183,7 +182,7 @@ def _cover(
             raise LearningError(why_unlearned(shown))
         most = max(map(len, reach.values()))
         widest = list(islice((each for each, right in reach.items() if len(right) == most), 40))
-        best = rank(widest, shown, others)[0].candidate
+        best = rank(widest, shown, others, brief.name)[0].candidate
         rules.append(best.rule)
         left = [view for n, view in enumerate(left) if n not in reach[best]]
         others = [view for view in others if not read(best.rule, view, 1)]
@@ -253,8 +252,7 @@ def _spares(ranked: Sequence[Ranked], rules: Sequence[Rule]) -> tuple[Rule, ...]
 
 
 def _grounds(candidate: Candidate) -> object:
-    rule = candidate.rule
-    return candidate.origin, "normalize-space()=" in (rule.xpath or "") or bool(rule.column)
+    return candidate.origin, is_anchored(candidate.rule)
 
 
 def _settled(rule: Rule, others: Sequence[View]) -> Rule:

@@ -94,9 +94,11 @@ def json_candidates(view: View, brief: Brief, *, thorough: bool) -> Iterator[Can
                     yield Candidate(cost + more + extra, full, (document.node, path))
 
 
-def record_paths(view: View) -> Iterator[tuple[Rule, list[Any]]]:
-    """Rules for a JSON list that has the view's records, each with the entries that hold them."""
-    for document in sources(view, thorough=True):
+def record_paths(view: View) -> Iterator[Rule]:
+    """Rules for a JSON list that has the view's records."""
+    found = sources(view, thorough=True)
+    yield from _one_each(view, found)
+    for document in found:
         homes = [_homes(view, document, record) for record in view.label]
         for home in homes[0][:6] if all(homes) else ():
             row = [home]
@@ -104,7 +106,33 @@ def record_paths(view: View) -> Iterator[tuple[Rule, list[Any]]]:
                 row.append(min(options, key=lambda other: (other in row, _distance(home, other))))
             if len(set(row)) == len(row) and len({len(each) for each in row}) == 1:
                 for _, rule in islice(queries(view, document, row, many=True), 1):
-                    yield rule, [_at(document.data, each) for each in row]
+                    yield rule
+
+
+def _one_each(view: View, found: Sequence[Document]) -> Iterator[Rule]:
+    """Records that are each a document of their own, as JSON-LD often has them."""
+    whole = [
+        next(
+            (
+                each
+                for each in found
+                if isinstance(each.data, dict)
+                and all(hits(view, each, label) for label in scalars(record))
+            ),
+            None,
+        )
+        for record in view.label
+    ]
+    if (
+        whole[0]
+        and None not in whole
+        and len({each and each.node for each in whole}) == len(whole) > 1
+    ):
+        test = _tag([whole[0].data], (0,), 0, _TAGS[:2])
+        for _, carrier in _carriers(view, whole[0]):
+            yield replace(
+                carrier, jmespath=f"[@][?{test}]" if test else "@", variable=whole[0].variable
+            )
 
 
 def _homes(view: View, document: Document, record: Any) -> list[KeyPath]:
@@ -171,17 +199,33 @@ def _expression(data: Any, path: KeyPath, wild: set[int]) -> tuple[float, str]:
     cost, text = 0.4, ""
     for n, key in enumerate(path):
         if n in wild:
-            text += "[]" if isinstance(key, int) else ".*" if n == min(wild) else ".*[]"
+            is_row = n == len(path) - 1 and isinstance(_at(data, path), list)  # [] would flatten it
+            text += (
+                ("[*]" if is_row else "[]")
+                if isinstance(key, int)
+                else ".*"
+                if n == min(wild)
+                else ".*[]"
+            )
         elif isinstance(key, str):
             cost += 0.05 + 1.5 * (name_cost(key) > 2)
             text += "." + (key if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key) else json.dumps(key))
-        elif (not wild or n < min(wild)) and (test := _tag(data, path, n, _TAGS)):
+        elif (not wild or n < min(wild)) and (
+            test := _tag(data, path, n, _TAGS + _pair_keys(data, path, n))
+        ):
             cost += 0.2
             text += f"[?{test}] | [0]"
         else:
             cost += 0.3 if key == 0 else 1.2
             text += f"[{key}]"
     return cost, text.removeprefix(".") or "@"
+
+
+def _pair_keys(data: Any, path: KeyPath, n: int) -> tuple[str, ...]:
+    """The keys of a list's later entry, if it is a name and a value, whatever these are called."""
+    entry = _at(data, path[: n + 1])
+    is_pair = isinstance(entry, dict) and len(entry) == 2 and n == len(path) - 2
+    return tuple(entry)[:1] if is_pair and (path[n] != 0 or len(next(iter(entry))) < 3) else ()
 
 
 def _tag(data: Any, path: KeyPath, n: int, keys: Sequence[str]) -> str | None:

@@ -161,6 +161,8 @@ def _landmarks_after(sample: Sample) -> Iterator[Landmark]:
         text = after[: token.end()]
         edge = r"\b" if _WORD.fullmatch(token[0]) and len(token[0]) < 4 else ""
         pattern = _spell(text) + edge
+        if not edge and sample.text[sample.stop - 1].isdecimal():
+            pattern = pattern.removesuffix("s")  # "1 bath", "2 baths"
         yield Landmark(
             _landmark_cost(text, n), _guarded(pattern, text) if text[0].isdecimal() else pattern
         )
@@ -178,7 +180,7 @@ def _wildcards(sample: Sample, number: bool) -> Iterator[Landmark]:
     if re.search(r"\d", value) and len(tokens) <= 9:
         words = any(map(_WORD.fullmatch, tokens))
         if not DATE.search(value):  # a unit stays the same; a month does not
-            yield Landmark(0.15 * words, _spell(value))
+            yield Landmark(0.15 * words, re.sub(r"(?<=[a-z]{3})s$", "s?", _spell(value)))
         if words or DATE.search(value):
             yield Landmark(0.25, _spell(value, wildcards=True))
     if " " not in value:
@@ -205,6 +207,10 @@ def _ends(sample: Sample, number: bool) -> list[Landmark]:
             Landmark(cost + 0.2, f"(.*){pattern}"),
             Landmark(0.1 if _is_separator(landmark) else cost + 0.3, f"(.*?)(?:{pattern}|$)"),
         ]
+    # The clause that follows may be left out, so that a later one comes next.
+    words = re.findall(r" ([a-z]{2,})\b", sample.text[sample.stop : sample.stop + 80])[:3]
+    if len(words) > 1 and sample.text.startswith(f" {words[0]}", sample.stop):
+        ends.append(Landmark(0.3, rf"(.*?)(?<= )(?:{'|'.join(dict.fromkeys(words))})\b"))
     return ends
 
 

@@ -115,7 +115,10 @@ def spellings(text: str, value: Any) -> Iterator[tuple[int, int, Rule]]:
         yield from _date_spellings(text, value)
         return
     number, kind = Decimal(str(value)), type_name(value)
-    for match in NUMBER.finditer(text):
+    digits = re.sub(r"\D", "", f"{number:f}").strip("0")
+    for match in (
+        NUMBER.finditer(text) if not text.isascii() or digits in re.sub(r"\D+", "", text) else ()
+    ):
         points = [
             point for point, reading in number_readings(match[0]).items() if reading == number
         ]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from scrapy_exsynth.pages.search import is_addressable
 from scrapy_exsynth.pages.tree import Tree
-from scrapy_exsynth.rules.selector import Path, Predicate, Step, is_quotable
+from scrapy_exsynth.rules.selector import POSITIONS, Path, Predicate, Step, is_quotable
 
 # These hold a page's own data, or behaviour, rather than say what an element is.
 _CONTENT_ATTRIBUTES = re.compile(
@@ -112,8 +112,8 @@ def advance(tree: Tree, nodes: list[int], step: Step, *, first: bool = False) ->
     if not nodes:
         return nodes
     parent, end = tree.parent, tree.end
-    # Positions are tested last, on the few nodes that the axis leaves.
-    late = [each for each in step.predicates if each.kind.startswith("nth")]
+    # Positions are tested last, on the few nodes that the axis leaves; a whole page's are cached.
+    late = [each for each in step.predicates if each.kind in POSITIONS and (nodes[0] or not first)]
     if late:
         step = Step(
             step.axis, step.tag, tuple(each for each in step.predicates if each not in late)

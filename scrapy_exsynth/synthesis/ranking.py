@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from scrapy_exsynth.synthesis.evidence import Trial
+from scrapy_exsynth.synthesis.priors import mentions
 from scrapy_exsynth.synthesis.views import Candidate, View
 
 _WEIGHT = 6.0  # of unanimous evidence, in units of cost
@@ -21,7 +22,7 @@ class Ranked(NamedTuple):
 
 
 def rank(
-    candidates: Sequence[Candidate], shown: Sequence[View], others: Sequence[View]
+    candidates: Sequence[Candidate], shown: Sequence[View], others: Sequence[View], field: str
 ) -> list[Ranked]:
     """Best first. Each candidate gives the examples in one of the `shown` views at least."""
     if not (others and candidates):
@@ -29,7 +30,12 @@ def rank(
         return sorted(ranked, key=lambda each: each.key)
     many = isinstance(shown[0].label, list)
     trials = {each: Trial(each.rule, shown, others, many=many) for each in candidates}
-    labelled = {(each.origin, trial.labels) for each, trial in trials.items() if trial.keeps_label}
+    labelled = {
+        (each.origin, trial.labels)
+        for each, trial in trials.items()
+        if trial.keeps_label
+        or any((len(label) < 20 and mentions(label, field)) for label in trial.labels)
+    }
     supports = {
         each: trial.support(labelled=(each.origin, trial.labels) in labelled)
         for each, trial in trials.items()

@@ -5,16 +5,21 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.pages.text import Element
 from scrapy_exsynth.pages.traits import in_margin, shape_likeness, shape_of, words_on
+from scrapy_exsynth.pages.tree import Tree
 from scrapy_exsynth.rules.layout import Field, Layout
 from scrapy_exsynth.rules.rule import Rule
-from scrapy_exsynth.rules.selector import POSITIONS, to_rule
+from scrapy_exsynth.rules.selector import POSITIONS, Path, to_rule, to_xpath
 from scrapy_exsynth.synthesis.alignment import Likeness, marks
 from scrapy_exsynth.synthesis.bottom_up import Target
-from scrapy_exsynth.synthesis.hybrid import Goal, Program, synthesise_paths
+from scrapy_exsynth.synthesis.hybrid import Goal, synthesise_paths
+from scrapy_exsynth.synthesis.nodesets import holding
+from scrapy_exsynth.synthesis.seeding import Seeding
+from scrapy_exsynth.synthesis.top_down import SECOND_CELL
 from scrapy_exsynth.synthesis.views import View
 
 _ADVERT_WORDS = frozenset({"ad", "ads", "advert", "advertisement", "adsense", "banner", "promo"})
@@ -57,8 +62,10 @@ class Fit:
         return texts
 
     def _is_heading(self, view: View, texts: dict[str, str]) -> bool:
-        """Whether it is a table's first row, with words wherever the examples have digits."""
+        """Whether it is a menu's prompt, or a first row with words where records have digits."""
         row = view.scope
+        if not view.is_json and row.tag == "option":
+            return row.get("value") == ""
         if (
             view.is_json
             or row.tag != "tr"
@@ -142,10 +149,7 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
     def is_wrapper(n: int) -> bool:
         """Whether pool[n] only holds records, the first of which would lend it its values."""
         node, *inside = pool[n : min(bisect_left(pool, tree.end[pool[n]]), n + 20)]
-        return any(
-            is_exact(each) and (likeness.own(node) < 0.9 or texts(each) == texts(node))
-            for each in inside
-        )
+        return any(is_exact(each) and texts(each) == texts(node) for each in inside)
 
     def texts(node: int) -> dict[str, str]:
         return fit.texts(View(view.page, tree.elements[node]))
@@ -160,7 +164,7 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
             if (
                 is_exact(node)
                 and is_record(node)
-                and texts(node) != texts(outer)
+                and not texts(node).items() <= texts(outer).items()
                 and not is_wrapper(n)
             ):
                 wanted.add(node)
@@ -177,23 +181,77 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
     )
 
 
-def records_rules(goals: Sequence[Goal], cut: str | None, keep: int) -> list[tuple[float, Rule]]:
-    namespaced = goals[0].target.tree.namespaced
-    programs = synthesise_paths(goals, keep=keep, anchored=goals[0].target.scope == 0)
+def records_rules(goals: Sequence[Goal], keep: int, *, fields: int = 1) -> list[tuple[float, Rule]]:
+    tree, scope, _ = goals[0].target
+    rules = []
+    for cost, paths, _ in synthesise_paths(goals, keep=keep, anchored=scope == 0):
+        # "Nothing found", a note or an advert spans a table's row with one cell.
+        if fields > 1 and all(_are_rows(goal) for goal in goals):
+            paths = tuple(
+                path
+                if SECOND_CELL in path[-1].predicates
+                else (*path[:-1], path[-1].where(SECOND_CELL))
+                for path in paths
+            )
+        rules.append((cost, to_rule(paths, namespaced=tree.namespaced, css=not _counts(paths))))
+    return rules
+
+
+def _are_rows(goal: Goal) -> bool:
+    tree, nodes = goal.target.tree, sorted(goal.wanted)
+    bare = tree.tag[nodes[0]] == "tr" and not any(tree.classes[node] for node in nodes[:3])
+    return bare and len(holding(tree, SECOND_CELL, nodes)) == len(nodes)
+
+
+def cut_rules(seeded: Sequence[tuple[View, Seeding]], keep: int) -> list[Rule]:
+    """Rules for the siblings that start runs, or for the elements that hold lines."""
+    goals = []
+    for view, (nodes, cut, period) in seeded:
+        tree = view.page.tree
+        seeds = [tree.parent[nodes[0]]] if period else nodes
+        likeness = Likeness(tree, seeds)
+        kin = [
+            n
+            for n in likeness.kin(view.node)
+            if likeness.own(n) > 0.5 and likeness.content(n) >= 0.6
+        ]
+        if period or cut != "runs":  # a bare <p> like the container is any other paragraph
+            kin = [node for node in kin if tree.classes[node]]
+        goals.append(group_goal(view, seeds, [*seeds, *kin]))
+    view, (nodes, cut, period) = seeded[0]
+    if not period:
+        return [replace(rule, cut=cut) for _, rule in records_rules(goals, keep)]
+    tree = view.page.tree
+    nth = tree.place(min(nodes)).nth
+    # Headings that come ahead of the records are not among them.
+    first = (
+        nth
+        if nth <= 2 * period and _is_headed(tree, min(nodes), period)
+        else (nth - 1) % period + 1
+    )
+    heads = f"/*[position() >= {first} and (position() - {first}) mod {period} = 0]"
     return [
-        (
-            program.cost,
-            replace(
-                to_rule(program.paths, namespaced=namespaced, css=not _counts(program)), cut=cut
-            ),
+        Rule(
+            xpath=" | ".join(to_xpath(path, namespaced=tree.namespaced) + heads for path in paths),
+            cut=cut,
         )
-        for program in programs
+        for _, paths, _ in synthesise_paths(goals, keep=keep)
     ]
 
 
-def _counts(program: Program) -> bool:
+def _is_headed(tree: Tree, start: int, period: int) -> bool:
+    """Whether the siblings before a run have no digits, though the run has."""
+    siblings = list(islice(tree.children(tree.parent[start]), 3 * period))
+    at = siblings.index(start)
+    before, run = (
+        " ".join(map(tree.text, part)) for part in (siblings[:at], siblings[at : at + period])
+    )
+    return bool(re.search(r"\d", run)) and not re.search(r"\d", before)
+
+
+def _counts(paths: Sequence[Path]) -> bool:
     """Whether CSS would count the siblings of every record, which takes quadratic time."""
-    predicates = (each for path in program.paths for each in path[-1].predicates)
+    predicates = (each for path in paths for each in path[-1].predicates)
     return any(
         (each.value if each.kind == "not" else each).kind in POSITIONS for each in predicates
     )

@@ -18,6 +18,7 @@ from scrapy_exsynth.synthesis.locate import locate
 from scrapy_exsynth.synthesis.views import View, scalars
 
 _BEAM = 8
+_HEADS = ("h2", "h3", "h4", "dt")
 _RECORD_TAGS = ("li", "tr", "article")
 
 
@@ -39,6 +40,7 @@ class Seeding(NamedTuple):
 
     nodes: Sequence[int]
     cut: str | None = None
+    period: int | None = None  # of runs whose first sibling looks like the others
 
 
 def seedings(view: View) -> Iterator[Seeding]:
@@ -304,41 +306,56 @@ def _runs(view: View, row: Sequence[Home], parent: int) -> Iterator[Seeding]:
     """Records that are runs of siblings: find the sibling that starts each."""
     tree = view.page.tree
     children = list(tree.children(parent))
-    index = {child: n for n, child in enumerate(children)}
-    anchored = [index[tree.branch(parent, home.anchor)] for home in row]
-    holders = [
-        [
-            {
-                index[tree.branch(parent, f.spot.node)]
-                for f in found
-                if f.spot.node != parent and f.cost < found[0].cost + 0.8
-            }
-            for label in home.labels
-            if (found := locate(view.page, label, parent))
-        ]
-        for home in row
+    kinds = [(tree.tag[child], tree.classes[child][:1]) for child in children]
+    windows: list[range] = []
+    for home in sorted(row, key=lambda home: home.anchor):
+        windows.append(_window(view, home, parent, windows[-1].stop if windows else 0))
+    if any(a.stop > b.start for a, b in pairwise(windows)):
+        return
+    # An example may lack the first field; and a heading may start a run without being a field.
+    floors = [0, *(window.stop for window in windows[:-1])]
+    reaches = [
+        range(w.start, max(floor, w.start - 3) - 1, -1)
+        for w, floor in zip(windows, floors, strict=True)
     ]
-    counts = Counter((tree.tag[child], tree.classes[child][:1]) for child in children)
-    for back in range(4):  # how many siblings of a run come before its anchor
-        starts = [at - back for at in anchored]
-        if min(starts) < 0 or len({tree.tag[children[n]] for n in starts}) > 1:
-            continue
-        ends = dict(pairwise([*sorted(starts), len(children)]))
-        if all(
-            not places or any(start <= n < min(ends[start], start + 12) for n in places)
-            for start, each in zip(starts, holders, strict=True)
-            for places in each
-        ):
-            # A heading that is more regular than the first field is the true start.
-            kinds = [
-                (tree.tag[children[n]], tree.classes[children[n]][:1])
-                for n in (starts[0], starts[0] - 1)
-            ]
-            if (
-                min(starts) > 0
-                and counts[kinds[1]] > counts[kinds[0]]
-                and all(tree.tag[children[n - 1]] in ("h2", "h3", "h4", "dt") for n in starts)
-            ):
-                starts = [n - 1 for n in starts]
-            yield Seeding([children[n] for n in starts], "runs")
-            return
+    shared = [
+        kinds[n]
+        for n in reaches[0]
+        if all(any(kinds[m] == kinds[n] for m in each) for each in reaches)
+    ]
+    if not shared:
+        return
+    counts = Counter(kinds)
+    head = max([shared[0], *(kind for kind in shared if kind[0] in _HEADS)], key=counts.__getitem__)
+    starts = [next(n for n in each if kinds[n] == head) for each in reaches]
+    period = None
+    if any(
+        head in kinds[start + 1 : window.stop]
+        for start, window in zip(starts, windows, strict=True)
+    ):
+        width = max(window.stop - start for start, window in zip(starts, windows, strict=True))
+        gap = math.gcd(*(b - a for a, b in pairwise(starts))) or width
+        period = next((n for n in range(width, gap + 1) if gap % n == 0), None)
+    order = sorted(home.anchor for home in row)
+    yield Seeding([children[starts[order.index(home.anchor)]] for home in row], "runs", period)
+
+
+def _window(view: View, home: Home, parent: int, floor: int) -> range:
+    """The positions, among the children of `parent`, that a record's values span."""
+    tree = view.page.tree
+
+    def position(node: int) -> int:
+        return tree.place(tree.branch(parent, node)).nth - 1
+
+    anchor = position(home.anchor)
+    positions = [anchor]
+    for label in home.labels:
+        found = locate(view.page, label, parent)
+        places = [
+            position(each.spot.node)
+            for each in found
+            if each.spot.node != parent and each.cost < found[0].cost + 0.8
+        ]
+        if places:
+            positions.append(min(places, key=lambda n: (n < floor, abs(n - anchor), n < anchor)))
+    return range(min(positions), max(positions) + 1)

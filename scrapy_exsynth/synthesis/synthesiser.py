@@ -7,7 +7,7 @@ from scrapy_exsynth.limits import time_limit
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.search import Search
 from scrapy_exsynth.pages.traits import in_margin, text_before
-from scrapy_exsynth.rules.layout import Layout
+from scrapy_exsynth.rules.layout import Layout, extract_best
 from scrapy_exsynth.rules.rule import Rule
 from scrapy_exsynth.synthesis.alignment import Likeness
 from scrapy_exsynth.synthesis.catalog import Pins, Result, learn_item, learn_list, learn_within
@@ -49,8 +49,9 @@ def synthesise(
                 apart = [
                     _learn([lesson, *empty], others, pins, base, many=many) for lesson in alike
                 ]
-                if len({name for result in apart for name in result.failures}) < len(
-                    joint.failures
+                failed = {name for result in apart for name in result.failures}
+                if len(failed) < len(joint.failures) and not any(
+                    _denies(each, apart) for each in alike
                 ):
                     results += apart
                     continue
@@ -88,6 +89,15 @@ def _learn(
     return result
 
 
+def _denies(lesson: Lesson, results: Sequence[Result]) -> bool:
+    """Whether separate layouts would give a value where a lesson's one record has ABSENT."""
+    records = extract_best([result.layout for result in results if result.layout], lesson.page)
+    absent = [
+        name for record in lesson.records for name, label in record.items() if label is ABSENT
+    ]
+    return len(records) == 1 and any(records[0].get(name) not in (None, []) for name in absent)
+
+
 def _has_rules(layout: Layout) -> bool:
     return any(
         _has_rules(field) if isinstance(field, Layout) else field.rules
@@ -104,7 +114,7 @@ def _is_list(lesson: Lesson) -> bool:
         return False
     view = View(page, page.root, [record])
     if page.is_json or not any(locate(page, label) for label in scalars(record)):
-        return any(_is_main_json_list(page, rule) for rule, _ in record_paths(view))
+        return any(_is_main_json_list(page, rule) for rule in record_paths(view))
     seeding = next(seedings(view), None)
     if seeding is None:
         return False

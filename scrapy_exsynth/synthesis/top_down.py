@@ -9,6 +9,8 @@ from scrapy_exsynth.synthesis.bottom_up import Target, common_atoms, common_tag,
 from scrapy_exsynth.synthesis.nodesets import atoms, holding, select
 from scrapy_exsynth.synthesis.priors import TELLING, predicate_cost
 
+SECOND_CELL = Predicate("has", value=Step("child", "td", (Predicate("nth_of_type", value=2),)))
+
 _LEVELS = 30
 
 
@@ -133,6 +135,6 @@ def _contents(tree: Tree, node: int) -> list[Predicate]:
             )
     children = Counter(tree.tag[child] for child in tree.children(node))
     inner |= {Step("child", tag): None for tag in children if is_quotable(tag)}
-    if children["td"] > 1:  # a note or an advert spans the row with one cell
-        inner[Step("child", "td", (Predicate("nth_of_type", value=2),))] = None
+    if children["td"] > 1:
+        inner[SECOND_CELL.value] = None
     return sorted((Predicate("has", value=step) for step in inner), key=predicate_cost)[:24]
