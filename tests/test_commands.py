@@ -277,3 +277,20 @@ def test_check_fails_while_a_field_has_no_rule(exsynth, write_spider):
 def test_a_spiders_file_need_not_be_importable_by_name(exsynth, project):
     shutil.copy(project.path / "spiders.py", project.path / "my-books.v2.py")
     assert previewed(exsynth("learn", "--json", spider="my-books.v2.py")) == shop.books(0)
+
+
+def test_learn_does_not_take_a_list_for_the_page_of_its_entry(exsynth, project, server):
+    entry = '<li><a href="/book/{n}">{title}</a> £{price}</li>'
+    entries = (entry.format(n=n, **shop.book(n)) for n in range(5))
+    server.pages["/"] = shop.document(f"<ul>{''.join(entries)}</ul>")
+    server.pages |= {f"/book/{n}": shop.detail_page(shop.book(n)) for n in range(5)}
+    source = SPIDER.format(example_url=None, urls=[server.url()], titles=TITLES[:1])
+    front = """
+    parse_book = parse
+
+    def parse(self, response):
+        return response.follow_all(css="li a", callback=self.parse_book)
+"""
+    project.write(source.replace(", 11.62", "") + front)
+    for _ in ("cold", "warm"):
+        assert previewed(exsynth("learn", "--json")) == [shop.book(0)]

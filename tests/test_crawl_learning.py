@@ -348,3 +348,27 @@ async def test_a_callback_that_gives_up_waiting_leaves_the_job_to_the_next(serve
     server.pages["/0"] = slow
     result = await crawl(shop.spider(urls[1:2], examples=[example(urls[0])], parse=parse))
     assert (result.records, result.errors) == (shop.books(1), [])
+
+
+def with_neighbours(n):
+    links = "".join(
+        '<li><a href="/{m}">{title}</a> <i>£{price:.2f}</i></li>'.format(m=m, **shop.book(m))
+        for m in range(4)
+        if m != n
+    )
+    return shop.detail_page(shop.book(n)).replace("</main>", f"<ul>{links}</ul></main>")
+
+
+async def test_without_a_url_a_page_that_only_links_to_the_example_gives_way(server, crawl):
+    server.pages = {f"/{n}": with_neighbours(n) for n in range(4)}
+    server.pages["/0"] = Reply(server.pages["/0"], delay=0.2)
+    result = await crawl(shop.spider(map(server.url, server.pages), titled("The Silent Harbour")))
+    titles = sorted(book["title"] for book in shop.books(0, 4))
+    assert sorted(record["title"] for record in result.records) == titles
+
+
+async def test_without_a_url_a_lone_example_may_still_be_a_link_in_a_list(server, crawl):
+    links = (f'<li><a href="/{n}">{shop.book(n)["title"]}</a></li>' for n in range(8))
+    server.pages["/"] = shop.document(f"<ul>{''.join(links)}</ul>")
+    result = await crawl(shop.spider([server.url()], titled("The Silent Harbour")))
+    assert (len(result.items), result.errors) == (8, [])

@@ -19,8 +19,9 @@ from scrapy_exsynth.crawl.waiting import Held, Queue
 from scrapy_exsynth.errors import LimitError, PageError
 from scrapy_exsynth.healing.outcome import Failure
 from scrapy_exsynth.pages.page import Page
-from scrapy_exsynth.synthesis.explain import blank_reason
+from scrapy_exsynth.synthesis.explain import blank_reason, is_on
 from scrapy_exsynth.synthesis.synthesiser import synthesise
+from scrapy_exsynth.synthesis.views import scalars
 
 _NAMED_URLS = 10
 
@@ -29,6 +30,7 @@ class Finder:
     def __init__(
         self, crawler: Crawler, alerts: SiteAlerts, syllabus: Syllabus, queue: Queue
     ) -> None:
+        self.mention: Page | None = None  # the first that shows the examples, but only in passing
         self._crawler = crawler
         self._alerts = alerts
         self._syllabus = syllabus
@@ -72,12 +74,10 @@ class Finder:
         return None
 
     async def report_missing(self, fields: Sequence[str]) -> None:
-        """No page has shown the examples: say what the first one had instead."""
+        """No page has shown the examples: say what the likeliest one had instead."""
         urls = tuple(held.response.url for held in self._queue)
-        causes = ""
-        async for held in self._queue.batch():
-            causes = await in_background(partial(self._why_not, await held.page()))
-            break
+        pages = [await held.page() async for held in self._queue.batch()]
+        causes = await in_background(partial(self._why_not, pages)) if pages else ""
         more = f" nor in {len(urls) - _NAMED_URLS} more," if len(urls) > _NAMED_URLS else ""
         message = (
             f"the examples of {', '.join(fields)} are not in the responses so far,{more} so they "
@@ -85,15 +85,22 @@ class Finder:
         )
         self._alerts.fail_once("no page", Failure(None, urls[:_NAMED_URLS], message))
 
-    def _why_not(self, page: Page) -> str:
+    def _why_not(self, pages: Sequence[Page]) -> str:
+        labels = list(scalars(list(self._syllabus.declared.samples[0].records)))
         try:
+            page = max(pages, key=lambda each: sum(is_on(each, label) for label in labels))
             failures = synthesise(self._syllabus.lessons([page])).failures
         except LimitError as error:
             return f"\n  {error}"
         return "".join(f"\n  {name}: {cause}" for name, cause in failures.items())
 
     async def _shows(self, page: Page) -> bool:
-        return await in_background(partial(self._syllabus.is_shown_by, page))
+        if not await in_background(partial(self._syllabus.is_shown_by, page)):
+            return False
+        if await in_background(partial(self._syllabus.is_only_mentioned_by, page)):
+            self.mention = self.mention or page
+            return False
+        return True
 
     def _newcomers(self) -> list[Held]:
         newcomers = [held for held in self._queue if held not in self._examined]

@@ -11,6 +11,7 @@ from itemadapter import ItemAdapter
 
 from scrapy_exsynth.crawl.examples import Example
 from scrapy_exsynth.crawl.items import Builder, fields_of, nested_class
+from scrapy_exsynth.crawl.mentions import only_mentions
 from scrapy_exsynth.errors import ExampleError, LimitError
 from scrapy_exsynth.healing.declared import Declared, Sample
 from scrapy_exsynth.pages.page import Page
@@ -45,6 +46,10 @@ class Syllabus:
             return not self.has_labels or shows(page, self.declared.samples[0].records)
         except LimitError:
             return False
+
+    def is_only_mentioned_by(self, page: Page) -> bool:
+        """Whether a page that shows the examples should give way to another that does."""
+        return self.has_labels and only_mentions(page, self.declared.samples[0])
 
     def lessons(self, pages: Sequence[Page | None]) -> list[Lesson]:
         """A lesson for each example whose page, in the same order, is at hand."""

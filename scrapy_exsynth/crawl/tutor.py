@@ -22,6 +22,8 @@ WAIT_SECONDS = 30.0  # for the page of examples that have no URL,
 QUIET_SECONDS = 1.0  # unless the crawl downloads nothing for this long
 POLL_SECONDS = 0.1
 
+page_found = object()  # a signal, with the `item` name and the `page` of examples without a URL
+
 Lender = Callable[[Response | None], Awaitable[Site | None]]
 
 
@@ -80,12 +82,15 @@ class Tutor:
     async def _teach_unplaced(self, like: Response | None, *, wait: bool) -> None:
         """For examples without a URL: learn from the first response that shows them."""
         page = await self._finder.showing() or (await self._wait_for_page(like) if wait else None)
+        page, self._finder.mention = page or self._finder.mention, None
         if self.is_done or not (page or wait):
             return
         async with self._shared.locked():
             if await self._is_taught_elsewhere():
                 return
             if page:
+                item = self._shared.entry.item
+                self._crawler.signals.send_catch_log(page_found, item=item, page=page)
                 await self._teach([page])
             elif self._crawler.crawling:
                 await self._finder.report_missing(self._shared.site.untaught)

@@ -1,14 +1,11 @@
 """`learn`: learn new and edited examples now, and preview the records on their pages."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from textwrap import indent
-
-from scrapy import Request
-from scrapy.http import Response
 
 from scrapy_exsynth.crawl.archive import DamagedEntryError, Entry
 from scrapy_exsynth.crawl.commands.job import Job, title
@@ -16,10 +13,9 @@ from scrapy_exsynth.crawl.commands.tables import table
 from scrapy_exsynth.crawl.commands.visit import Visit, visit
 from scrapy_exsynth.crawl.declarations import ANY_HOST, Declaration, item_classes
 from scrapy_exsynth.crawl.finder import page_to_learn_from
-from scrapy_exsynth.crawl.responses import page_of
 from scrapy_exsynth.crawl.syllabus import Syllabus
 from scrapy_exsynth.crawl.urls import host_of
-from scrapy_exsynth.errors import ExampleError, ExsynthError, LimitError, PageError
+from scrapy_exsynth.errors import ExampleError, ExsynthError
 from scrapy_exsynth.healing.outcome import Failure, Outcome
 from scrapy_exsynth.healing.site import Site
 from scrapy_exsynth.pages.page import Page
@@ -38,11 +34,10 @@ class Course:
     pages: list[Page | None] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
 
-    def consider(self, page: Page) -> bool:
-        """For examples without a URL: take `page` if it is the first to show them."""
-        if not self.pages and self.syllabus.is_shown_by(page):
+    def place(self, page: Page) -> None:
+        """For examples without a URL: `page` is theirs, unless an earlier one was."""
+        if not self.pages:
             self.host, self.pages = host_of(page.url), [page]
-        return bool(self.pages)
 
 
 def run(job: Job) -> None:
@@ -89,29 +84,41 @@ async def _fetch(visit: Visit, course: Course) -> None:
 async def _find(job: Job, visit: Visit, courses: list[Course]) -> None:
     """Examples without a URL are on the first page, or where they were, or somewhere in a crawl."""
 
-    def is_last(response: Response) -> bool:
-        with suppress(PageError, LimitError):
-            page = page_of(response)
-            return all([course.consider(page) for course in courses])  # noqa: C419
-        return False
+    def is_last(item: str, page: Page) -> bool:
+        for course in courses:
+            if course.item == item:
+                course.place(page)
+        return all(course.pages for course in courses)
 
-    known = (url for course in courses if not course.pages for url in _known_urls(job, course))
-    first: list[str | Request] = [visit.first_request] if visit.first_request else []
-    for target in chain(first, known):
-        if all(course.pages for course in courses):
-            break
-        if isinstance(page := await visit.fetch(target), Page):
-            for course in courses:
-                course.consider(page)
+    first_page = await visit.fetch(visit.first_request) if courses and visit.first_request else None
+    for course in courses:
+        syllabus, site = course.syllabus, _stored(job, course)
+        async for page, is_settled in _likely_pages(visit, first_page, site):
+            if syllabus.is_shown_by(page) and (
+                is_settled or not syllabus.is_only_mentioned_by(page)
+            ):
+                course.place(page)
+                break
     if not all(course.pages for course in courses):
         visit.search(is_last)
 
 
-def _known_urls(job: Job, course: Course) -> list[str]:
+async def _likely_pages(
+    visit: Visit, first: Page | str | None, site: Site | None
+) -> AsyncIterator[tuple[Page, bool]]:
+    """Each with whether the stored rules read it, and need no new lesson."""
+    if isinstance(first, Page):
+        yield first, False
+    for url in site.known_urls() if site else ():
+        if site and isinstance(page := await visit.fetch(url), Page):
+            yield page, not site.untaught
+
+
+def _stored(job: Job, course: Course) -> Site | None:
     with suppress(DamagedEntryError):
-        sites = [entry.load() for entry in job.entries() if entry.item == course.item]
-        return [url for site in sites[:1] if site for url in site.known_urls()]
-    return []
+        entries = (entry for entry in job.entries() if entry.item == course.item)
+        return next((entry.load(course.syllabus.declared) for entry in entries), None)
+    return None
 
 
 def _learn(job: Job, course: Course) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
@@ -15,6 +16,7 @@ from scrapy.settings import SETTINGS_PRIORITIES, default_settings
 
 from scrapy_exsynth.crawl.commands.job import Job
 from scrapy_exsynth.crawl.downloads import ShutdownError, download
+from scrapy_exsynth.crawl.tutor import page_found
 from scrapy_exsynth.errors import ExsynthError, LimitError, PageError
 from scrapy_exsynth.pages.page import Page
 
@@ -51,7 +53,7 @@ class Visit:
         self.first_request: Request | None = None
         self._requests = (output async for output in start if isinstance(output, Request))
         self._downloads: MutableMapping[object, asyncio.Future[Page]] = WeakValueDictionary()
-        self._is_last: Callable[[Response], bool] | None = None
+        self._is_last: Callable[[str, Page], bool] | None = None
         self._seen = count(1)
         self._closing: asyncio.Future[None] | None = None
 
@@ -82,25 +84,31 @@ class Visit:
         except (PageError, LimitError) as error:
             return str(error)
 
-    def search(self, is_last: Callable[[Response], bool]) -> None:
-        """After the errand, let the spider crawl until a response is the last one needed."""
+    def search(self, is_last: Callable[[str, Page], bool]) -> None:
+        """After the errand, let the spider crawl until it finds the last item's examples' page."""
         self._is_last = is_last
 
     async def onward(self) -> AsyncIterator[Request]:
         """The start requests, if there is a search."""
         if self._is_last and self.first_request:
-            self.spider.crawler.signals.connect(
-                self._examine, signals.response_received, weak=False
-            )
+            connect = partial(self.spider.crawler.signals.connect, weak=False)
+            connect(self._found, page_found)
+            connect(self._count, signals.response_received)
             yield self.first_request
             async for request in self._requests:
                 yield request
 
-    def _examine(self, response: Response) -> None:
-        assert self._is_last and self.spider.crawler.engine
-        if not self._closing and (
-            self._is_last(response) or next(self._seen) >= MAX_SEARCHED_PAGES
-        ):
+    def _found(self, item: str, page: Page) -> None:
+        if self._is_last and self._is_last(item, page):
+            self._stop()
+
+    def _count(self) -> None:
+        if next(self._seen) >= MAX_SEARCHED_PAGES:
+            self._stop()
+
+    def _stop(self) -> None:
+        assert self.spider.crawler.engine
+        if not self._closing:
             closing = self.spider.crawler.engine.close_spider_async(reason=_REASON)
             self._closing = asyncio.ensure_future(closing)
 
