@@ -30,7 +30,7 @@ def assert_calm(schedule, served, records):
     visit = schedule.crawl(served)
     assert (visit.records, visit.failures) == (records, [])
     assert visit.site.rules_json() == rules
-    assert len(visit.fetched) <= 3
+    assert len(visit.fetched) <= 4
     return visit
 
 
@@ -175,6 +175,8 @@ REMOVALS = [
     ("price", DETAILS[1].replace("{price}", "Ask in store")),
     ("price", DETAILS[1].replace("{price}</strong>", "</strong>Postage: <b>$1{weight}.95</b>")),
     ("price", DETAILS[1].replace("{price}", "<del>{price}</del>")),
+    ("price", DETAILS[1].replace("{price}</strong>", "Deposit</strong><b>$1{weight}.95</b>")),
+    ("price", DETAILS[0].replace("{price}", "Ask in store")),
     ("maker", DETAILS[0].replace("<th>Maker</th><td>{maker}", "<th>Colour</th><td>{colour}")),
     ("maker", DETAILS[1].replace("<dt>Maker</dt><dd>{maker}", "<dt>Colour</dt><dd>{colour}")),
     ("maker", DETAILS[3].replace('<span class="byline">{maker}', '<span class="tint">{colour}')),

@@ -60,7 +60,11 @@ class Candidate:
         """That of a typical spot: a column may start with its header, and have prices on sale."""
         looks = map(self.scene.look, self.spots[len(self.rows) // 2 :][: 3 if self.rows else 1])
         first = next(looks)
-        return min([first, *looks], key=lambda look: look.is_struck) if first.is_struck else first
+        if first.is_struck:
+            return min([first, *looks], key=lambda look: look.is_struck)
+        if first.is_labelled and any(look.label != first.label for look in looks):
+            return first._replace(is_labelled=False)  # it is another value of the record
+        return first
 
     def overlaps(self, other: "Candidate") -> bool:
         """Whether the two share any characters of the page."""

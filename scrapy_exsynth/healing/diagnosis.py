@@ -99,7 +99,7 @@ class _Doctor:
         self.diagnosis = Diagnosis()
         self.paths = relabeller.own_paths(exam.layout)
         is_shuffled = any(
-            each.kind in (symptoms.SWAPPED, symptoms.RELABELLED, symptoms.ODD)
+            each.kind in (symptoms.SWAPPED, symptoms.RELABELLED, symptoms.ODD, symptoms.UNIFORM)
             for each in exam.symptoms
         )
         doubt_all = redesigned or is_shuffled or not exam.sheet.records
@@ -203,7 +203,8 @@ class _Doctor:
         patchy = [
             path
             for path in self.doubted
-            if sound[path] and exam.kinds(path) & {symptoms.GAPS, symptoms.STRUCK}
+            if sound[path]
+            and exam.kinds(path) & {symptoms.GAPS, symptoms.STRUCK, symptoms.NO_AMOUNT}
         ]
         odd = [
             row for path in patchy for row in [r for r in records if r.start not in sound[path]][:3]
@@ -324,7 +325,8 @@ class _Doctor:
         elif (
             is_aside
             or (ours.signs["other label"] and not ours.is_remembered)
-            or kinds & {symptoms.STRUCK, symptoms.MERGED}
+            or kinds & {symptoms.STRUCK, symptoms.MERGED, symptoms.NO_AMOUNT}
+            or (symptoms.UNIFORM in kinds and ranked and ranked[0].score > score)
             or (symptoms.CONSTANT in kinds and judge.dossier.is_unproven)
             or (score < DISTRUST and (self.redesigned or kinds & _GRAVE))
         ):

@@ -95,7 +95,7 @@ class Dossier:
     @cached_property
     def is_code(self) -> bool:
         """Whether several values have kept to a pattern with digits, as prices and SKUs do."""
-        if self.rule.type == "url":
+        if self.rule.type == "url" or (self.field.many and self.style.digits < 0.4):
             return False
         patterns = {shape_of(text).pattern for text in self.texts}
         return len(patterns) <= min(len(self.texts) / 3, 4) and all(

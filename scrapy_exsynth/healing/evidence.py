@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -83,6 +84,7 @@ class Judge:
         echoes = scene.echoes
         self._echoes = [*{value for key in dossier.look.echoes for value in echoes.get(key, ())}]
         named = [key for key in echoes if dossier.name and dossier.name <= stems(key)]
+        named = [key for key in named if key != "title" or key in dossier.look.echoes]
         self._named_echoes = [*{value for key in named for value in echoes[key]}]
         self._echo_tokens = frozenset().union(
             *(echo.tokens for echo in self._echoes + self._named_echoes)
@@ -101,6 +103,14 @@ class Judge:
         scored = []
         for signs, candidate in rough[:_SHORTLIST]:
             signs |= self._look_signs(candidate, rows)
+            if rows and signs["other label"]:  # another column may draw on the same few values
+                in_order = _share([*pairwise(candidate.texts)], {*pairwise(self.dossier.here)})
+                for sign in (
+                    signs.keys() & {"same records", "known value", "vocabulary"}
+                    if self.dossier.here
+                    else ()
+                ):
+                    signs[sign] *= in_order
             scored.append(Scored(weigh(signs), candidate, signs))
         return sorted(scored, key=lambda each: -each.score)
 
@@ -339,5 +349,5 @@ def _is_aside(look: Look) -> bool:
     return look.in_margin or not _SUGGESTING.isdisjoint(look.heading)
 
 
-def _share(keys: list[str], among: set[str] | frozenset[str]) -> float:
-    return sum(map(among.__contains__, keys)) / len(keys)
+def _share(keys: Sequence[object], among: Set[object]) -> float:
+    return sum(map(among.__contains__, keys)) / (len(keys) or 1)

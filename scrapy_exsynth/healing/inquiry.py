@@ -15,12 +15,15 @@ from scrapy_exsynth.healing.outcome import Outcome
 from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.survey import take_survey
 from scrapy_exsynth.healing.symptoms import PAGE, Exam
+from scrapy_exsynth.healing.template import survival
 from scrapy_exsynth.healing.triage import dismiss, is_bare, is_redesigned, was_missed
 from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.healing.workshop import Workshop
 from scrapy_exsynth.pages.page import Page
 
 _AT_HAND = 16  # pages of a batch that are evidence for a repair
+_INTACT = 0.85  # the share of its markup that a sparse page of the same design keeps
+_MISREAD = {symptoms.STRUCK, symptoms.MERGED, symptoms.CONSTANT, symptoms.UNIFORM}
 _NOISY = {symptoms.DISPUTED, symptoms.MOVED, symptoms.CONSTANT}
 _OTHER_KIND = "the page is of another kind than those that have records"
 _UNREADABLE = "the page's design has changed, and its fields were not found with confidence"
@@ -128,11 +131,16 @@ class Inquiry:
         return self._conclude(exam, diagnosis)
 
     def _is_collapsed(self, exam: Exam) -> bool:
-        """Whether most rules fail, on a known page or with no page to show that they still work."""
+        """Whether most rules fail, and not because this page has little to show."""
         usual = [path for path in exam.sheet.cells if self.memory.profile(path).is_usual]
         broken = [path for path in usual if not exam.sound(path)]
         if exam.sheet.records and (len(broken) < 2 or 2 * len(broken) <= len(usual)):
             return False
+        sketch = self.memory.survey(exam.number).sketch
+        if not exam.layout.many and (
+            not exam.sheet.records or survival(sketch, exam.page) < _INTACT
+        ):
+            return True
         return bool(exam.snapshot) or all(
             number != exam.number for number, _ in self.ledger.working
         )
@@ -140,13 +148,14 @@ class Inquiry:
     def _may_lack(self, exam: Exam, dossier: Dossier) -> bool:
         """Whether other pages of this design suggest that this one just has no such value."""
         kinds, key = exam.kinds(dossier.path), (exam.number, dossier.path)
-        if kinds & {
-            symptoms.STRUCK,
-            symptoms.MERGED,
-            symptoms.CONSTANT,
-        } or symptoms.FEWER in exam.kinds(PAGE):
+        if kinds & _MISREAD or symptoms.FEWER in exam.kinds(PAGE):
             return False
-        if symptoms.GAPS in kinds and dossier.is_code and dossier.fill > ALWAYS:
+        if (
+            kinds & {symptoms.GAPS, symptoms.NO_AMOUNT}
+            and exam.layout.many
+            and dossier.is_code
+            and dossier.fill > ALWAYS
+        ):
             return False
         return key in self.ledger.working or self.ledger.is_doubted(*key)
 
@@ -178,7 +187,7 @@ class Inquiry:
         """The verdict on a page whose rules stay as they are."""
         distrusted = diagnosis.distrusted
         for path in sorted(distrusted):
-            kinds = exam.kinds(path) - {symptoms.MARGIN}
+            kinds = exam.kinds(path) - {symptoms.MARGIN, symptoms.NO_AMOUNT} - {symptoms.ODD}
             is_absent = symptoms.RELABELLED in kinds and (exam.number, path) in self.ledger.working
             if exam.sheet.cells.get(path) and kinds and not is_absent:
                 cause = f"its rule may read the wrong thing ({', '.join(sorted(kinds))})"

@@ -16,6 +16,7 @@ MAX_TEXT = 300  # characters of a value that are remembered and compared
 # A word counts by its first letters ("Dec" is "December"); a script without spaces, by character.
 _TOKEN = re.compile(r"0*(\d+)|([\u0e00-\u0eff\u3040-\u9fff])|([^\W\d_]{1,3})[^\W\d_\u3040-\u9fff]*")
 _FILE_NAME = re.compile(r"([^/=]+)\.(?:jpe?g|png|webp|gif|avif|pdf)", re.IGNORECASE)
+_SYMBOL = re.compile(r"[$%\xa3\xa5\u20a0-\u20bf]|\b(?:EUR|USD|GBP|CHF|CAD|AUD|SEK|PLN|JPY)\b")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -78,10 +79,7 @@ def _style(text: str) -> Style:
         len(text) >= MAX_TEXT
         or text.endswith((".", "!", "?", "\u3002", '."', ".\u201d", ".\u201c")),
         digits > 3 and len(text) < 80 and bool(DATE.search(head)),
-        digits > 0
-        and len(text) < 40
-        and "//" not in text
-        and bool(re.search("[$%\xa3\xa5\u20a0-\u20bf]", head)),
+        digits > 0 and len(text) < 40 and "//" not in text and bool(_SYMBOL.search(head)),
     )
 
 

@@ -125,6 +125,8 @@ class Scene:
         end = tree.end_piece[node] if spot.piece is None else spot.piece + 1
         label, is_labelled = self._label(spot, wrappers[0], first)
         heading = bisect_left(self._headings, wrappers[0]) - 1
+        if heading >= 0 and self.setting(self._headings[heading])[0] > self.setting(node)[0]:
+            heading = -1  # that of a box which has ended
         distance = self.search.visible.offsets[first] - self.main_offset
         alike = self.alike[self.kind(wrappers[0])]
         in_margin, is_hidden, in_link = self.setting(wrappers[-1])
@@ -266,6 +268,8 @@ class Scene:
             return re.split(r"[|,;\xb7\u2022]", lead)[-1][-40:], lead.endswith(":")
         if header := self._column_header(outer):
             return header, True
+        if partner := self._partner(spot, outer):
+            return partner, True
         for before in tree.pieces[max(piece - 2, 0) : piece][::-1]:
             text = collapse(before.text)
             if len(text) > 1 or text.isalnum():
@@ -273,6 +277,26 @@ class Scene:
                 is_term = "a" not in tags and not TERMS.isdisjoint(tags)
                 return text, (is_term or text.endswith(":")) and not any(map(str.isdigit, text))
         return "", False
+
+    def _partner(self, spot: Spot, outer: int) -> str:
+        """The few words that share an element with a number and nothing else, before or after."""
+        tree, parent = self.tree, self.tree.parent[outer]
+        if parent <= 0 or spot.attribute or not may_be_former(spot.value):
+            return ""
+        own = range(tree.first_piece[outer], tree.end_piece[outer])
+        if spot.piece is not None:
+            own, parent = range(spot.piece, spot.piece + 1), tree.pieces[spot.piece].owner
+        around = range(tree.first_piece[parent], tree.end_piece[parent])
+        if len(around) != len(own) + 1:
+            return ""
+        text, owner, _ = tree.pieces[around[0] if around[0] < own.start else around[-1]]
+        text = collapse(text)
+        is_title = not {"a", *_HEADINGS}.isdisjoint(
+            tree.tag[n] for n in (owner, *tree.ancestors(owner, parent))
+        )
+        is_unit = around[0] == own.start and not text[:1].isupper()
+        is_plain = 3 < len(text) < 25 and not any(map(str.isdigit, text))
+        return text if is_plain and not (is_title or is_unit) else ""
 
     def _column_header(self, node: int) -> str:
         tree = self.tree

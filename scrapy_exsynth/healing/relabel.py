@@ -135,6 +135,11 @@ class Relabeller:
         """Never a struck-out value, a suggestion's, or one labelled as something else."""
         if scored.signs.get("known label") and not (scored.is_remembered or scored.is_named):
             return False
+        is_foreign = scored.signs["other label"] or scored.signs["new label"]
+        if is_foreign and not (
+            scored.is_remembered or scored.is_named or scored.signs["names"] > 0.8
+        ):
+            return False
         if not scored.signs["margin"]:
             return not scored.signs["struck"]
         candidate = scored.candidate

@@ -93,7 +93,7 @@ class Schooling:
         """False if the page should refine the rules before it is read."""
         if self._study and not self._study.open:
             self.end()
-        return not self._study or not _evidence([page]) or self._study.agrees(page)
+        return not self._study or self._study.agrees(page) or not _evidence([page])
 
     def refine(self, pages: Sequence[Page]) -> None:
         if self._study and pages:

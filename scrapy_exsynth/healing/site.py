@@ -14,8 +14,9 @@ from scrapy_exsynth.healing.reader import Reader
 from scrapy_exsynth.healing.rulebook import Rulebook
 from scrapy_exsynth.healing.schooling import Schooling
 from scrapy_exsynth.healing.sheet import leaves, top
-from scrapy_exsynth.healing.symptoms import EMPTY, MISSING, PAGE, RELABELLED, Exam
-from scrapy_exsynth.healing.triage import is_redesigned
+from scrapy_exsynth.healing.symptoms import MISSING, PAGE, RELABELLED, Exam
+from scrapy_exsynth.healing.template import says_no_results, says_not_found
+from scrapy_exsynth.healing.triage import is_bare, is_redesigned
 from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.rules.layout import Layout
@@ -167,45 +168,37 @@ class Site:
 
     def witnesses(self, readings: Sequence[Reading]) -> list[str]:
         """The few known pages worth fetching before `settle`. No URL is asked for twice."""
-        doubted = [each.page for each in readings if each.doubt != _UNCONFIRMED][:8]
         if not self._reader.order or len(self._asked) >= _MAX_WITNESSES:
             return []
-        exams = [self._reader.examine(page) for page in doubted]
+        exams = [self._reader.examine(each.page) for each in readings[:8]]
         questions = {each for exam in exams for each in self._questions(exam)} - self._questioned
-        self._questioned |= questions
+        self._questioned |= {each for each in questions if each[0] != PAGE}
         wanted = {path for path, _ in questions}
-        in_hand = {without_password(each.page.url) for each in readings}
-        urls = []
+        skipped = self._asked | {without_password(each.page.url) for each in readings}
+        urls = [url for url in self._schooling.wanted(exams) if url not in skipped]
         for url in self.known_urls(None) if wanted else ():
             snapshot = self._memory.snapshots.get(url)
-            if url not in in_hand | self._asked and (
-                not snapshot or wanted & {PAGE, *snapshot.values}
-            ):
+            if url not in (*skipped, *urls) and (not snapshot or wanted & {PAGE, *snapshot.values}):
                 urls.append(url)
-        lessons = [url for url in self._schooling.wanted(exams) if url not in in_hand | self._asked]
-        urls = [*dict.fromkeys(lessons + urls)][:_WITNESSES]
+        is_routine = wanted == {PAGE} and bool(self._asked)  # one more page of another kind
+        del urls[min(1 if is_routine else _WITNESSES, _MAX_WITNESSES - len(self._asked)) :]
         self._asked.update(urls)
         return urls
 
     def _questions(self, exam: Exam) -> Iterator[tuple[str, str]]:
         """What a known page could settle: a symptom of a path, or of the whole PAGE."""
         ledger = self._ledger
-        if not exam.symptoms or self._schooling.is_open:
+        if not exam.symptoms or says_not_found(exam.page):
             return
-        if is_redesigned(exam.page, self._memory.survey(exam.number)):
-            if exam.layout.many or not exam.snapshot:
-                yield PAGE, "it has another design"
-        elif EMPTY in exam.kinds(PAGE):
-            if exam.snapshot or not ledger.site_works:
-                yield PAGE, EMPTY
-        else:
+        if not exam.sheet.records or is_redesigned(exam.page, self._memory.survey(exam.number)):
+            is_plain = ledger.site_works and not exam.sheet.records and says_no_results(exam.page)
+            if (exam.layout.many or not exam.snapshot) and not is_plain:
+                yield PAGE, "the site may have changed since it last worked"
+        elif not self._schooling.is_open or is_bare(exam):
             for path, kind, _ in exam.symptoms:
                 key = exam.number, path
-                if (
-                    kind in (MISSING, RELABELLED)
-                    and key not in ledger.working
-                    and not ledger.is_doubted(*key)
-                ):
+                is_open = key not in ledger.working or is_bare(exam)
+                if kind in (MISSING, RELABELLED) and is_open and not ledger.is_doubted(*key):
                     yield path, kind
 
     def settle(

@@ -1,5 +1,6 @@
 """The checks that every page gets. They only raise suspicion: they are cheap, and build no tree."""
 
+import re
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ GAPS = "it is empty in unusually many records"
 UNSEEN = "its rule has not matched in this layout before"
 STRUCK = "the value is struck out"
 MARGIN = "the value is in a margin of the page"
+NO_AMOUNT = "words stand where an amount should"
 MOVED = "the value is in another kind of element"
 RELABELLED = "the value has another label"
 ODD = "the value is of another kind"
@@ -37,8 +39,10 @@ SWAPPED = "the value is another field's"
 LEFT_BEHIND = "the remembered value is elsewhere on the page"
 MERGED = "its entries have run together"
 DISPUTED = "the spare rules read another value"
+UNIFORM = "values that used to differ are all the same"
 CONSTANT = "the value no longer varies"
 
+_NO_AMOUNT = re.compile(r"(?!free|gratis|gratuit|kostenlos)\D*", re.IGNORECASE)
 _MAX_SETTINGS = 500  # of one field, whose faults are kept
 _FILL_DROP = 0.4  # in the share of a list's records that have an optional field
 _CONSTANT_RUN = 4  # pages
@@ -114,6 +118,7 @@ class Examiner:
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
         self._faults: dict[tuple[int, str], dict[Any, str | None]] = {}  # by layout, path, setting
+        self._amounts: dict[str, bool] = {}  # by path: whether every value has been one
         self._odd: dict[Any, bool] = {}  # by the form of a value
         self._runs: dict[str, deque[tuple[str, Any]]] = {}  # by path: the last pages with one value
 
@@ -121,6 +126,7 @@ class Examiner:
         """Call this when looks or rules have changed."""
         self._faults.clear()
         self._odd.clear()
+        self._amounts.clear()
 
     def examine(self, number: int, layout: Layout, page: Page, *, thorough: bool) -> Exam:
         sheet = Sheet(layout, page)
@@ -148,7 +154,7 @@ class Examiner:
             exam.suspects = {
                 path: cells
                 for path, cells in exam.suspects.items()
-                if exam.kinds(path) & {STRUCK, MARGIN}
+                if exam.kinds(path) & {STRUCK, MARGIN, NO_AMOUNT}
             }
         return exam
 
@@ -187,7 +193,10 @@ class Examiner:
             faults.clear()
         # A box of suggestions may have the same markup. A list's records have been checked for it.
         place = None if exam.layout.many else _place(cells[0].matches[0].element)
-        found = set()
+        if path not in self._amounts:
+            texts = self.memory.profile(path).texts
+            self._amounts[path] = len(texts) > 2 and style_of(texts).symbol == 1
+        wants_amount, found = self._amounts[path], set()
         for cell in cells:
             element = cell.matches[0].element
             if element is None:
@@ -197,6 +206,8 @@ class Examiner:
                 fault = faults[setting] = _fault(
                     element, cell.matches[0].text, look, in_list=exam.layout.many
                 )
+            if wants_amount and not fault and _NO_AMOUNT.fullmatch(cell.matches[0].text):
+                fault = NO_AMOUNT
             if fault:
                 found.add(fault)
                 if fault != MOVED:
@@ -222,6 +233,11 @@ class Examiner:
             self._odd[form] = _is_odd(spelling(match), self.memory.profile(path))
         if self._odd[form]:
             exam.symptoms.append(Symptom(path, ODD, form))
+        row = [cell.matches[0] for cell in cells[:4]] if len(cells) > 1 else cells[0].matches
+        if len(row) > 1 and all(each.value == match.value for each in row):
+            texts = self.memory.profile(path).texts
+            if len(set(texts)) == len(texts) > _CONSTANT_RUN and (len(row) > 3 or len(cells) == 1):
+                exam.symptoms.append(Symptom(path, UNIFORM))
         run = self._runs.get(path, deque())
         if (
             len(run) == _CONSTANT_RUN
