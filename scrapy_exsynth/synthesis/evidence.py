@@ -44,6 +44,7 @@ Look = tuple[tuple[str, frozenset[str]], ...]
 class Traits(NamedTuple):
     label: str
     is_plain_label: bool  # it ends in a colon, or is a table's or a list's term
+    before: tuple[int, str] | None  # how far up the element has a sibling before it, and its tag
     look: Look  # the tag and names of the element and its ancestors
     aside: bool  # struck out, or in the page's margins
     mixed: bool  # it takes in a badge; or it is a text node that leaves out text that is no badge
@@ -77,6 +78,7 @@ def traits(view: View, match: Match) -> Traits | None:
         view.page.cache[key] = Traits(
             _label_key(label),
             label.endswith(":") or (not attribute and _follows_term(element)),
+            None if attribute or tail else _before(line),
             tuple(
                 (each.tag, names(f"{each.get('class', '')} {each.get('id', '')}".split()))
                 for each in line
@@ -87,6 +89,11 @@ def traits(view: View, match: Match) -> Traits | None:
         )
     found: Traits = view.page.cache[key]
     return found
+
+
+def _before(line: Sequence[Element]) -> tuple[int, str] | None:
+    previous = (next(each.itersiblings("*", preceding=True), None) for each in line[:3])
+    return next(((n, each.tag) for n, each in enumerate(previous) if each is not None), None)
 
 
 def _follows_term(element: Element) -> bool:
@@ -140,7 +147,9 @@ def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:
     before = text[max(cut.start(1) - 40, 0) : cut.start(1)].rstrip()
     # A label that opens its text counts whole: "Home town:" is not "Town:".
     if words := re.fullmatch(r"[^\d:|,;]{1,30}:", before) or re.search(r"[^\W\d]+\W*$", before):
-        whole = whole._replace(label=_label_key(words[0]), is_plain_label=before.endswith(":"))
+        whole = whole._replace(
+            label=_label_key(words[0]), is_plain_label=before.endswith(":"), before=None
+        )
     following = re.findall(r"[A-Za-z]+|[^\d\s]", text[cut.end(1) : cut.end(1) + 80])
     return whole._replace(following=tuple(following))
 
@@ -255,7 +264,9 @@ class Trial:
             doubt += 0.4 * (own.parts > 1 and all(each.parts == 1 for each in self._models))
             doubt += min(_ends_otherwise(own.following, each.following) for each in self._models)
             if labelled and own.label not in self.labels:
-                doubt += 0.7 if named else 1.5
+                # With nothing in its place, what stood before the examples was a mere badge.
+                is_replaced = model.is_plain_label or own.before == model.before
+                doubt += 0.2 if not is_replaced else 0.7 if named else 1.5
             elif (named or labelled) and not self._cuts:
                 misshapen *= 0.5  # the page itself says that this is the field
         return 1.0 - misshapen - doubt

@@ -147,9 +147,12 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
         )
 
     def is_wrapper(n: int) -> bool:
-        """Whether pool[n] only holds records, the first of which would lend it its values."""
-        node, *inside = pool[n : min(bisect_left(pool, tree.end[pool[n]]), n + 20)]
-        return any(is_exact(each) and texts(each) == texts(node) for each in inside)
+        """Whether pool[n] only holds records, which would lend it their values."""
+        node, *inside = pool[n : min(bisect_left(pool, tree.end[pool[n]]), n + 40)]
+        inner = [texts(each) for each in inside if is_exact(each)]
+        own = texts(node) if inner else {}
+        whole = [each for each in inner if len(each) >= len(own) - 1]
+        return own in inner or (len(whole) > 1 and not is_exact(node))
 
     def texts(node: int) -> dict[str, str]:
         return fit.texts(View(view.page, tree.elements[node]))
