@@ -42,7 +42,8 @@ def host_of(url: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _host_of_origin(origin: str) -> str:
-    host = urlsplit(safe_url_string(origin)).hostname or "localhost"  # in ASCII, as in a Request
+    origin = origin if origin.isascii() else safe_url_string(origin)  # as a Request spells it
+    host = urlsplit(origin).hostname or "localhost"
     return host.removeprefix("www.").removesuffix(".")
 
 
