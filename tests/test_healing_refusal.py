@@ -114,6 +114,19 @@ def test_sold_out_entries_in_a_list(batch):
     assert_calm(list_schedule(batch), listings(stock), values(stock))
 
 
+def test_the_last_page_has_no_next_link(batch):
+    def page(n):
+        numbers = "".join(f'<a href="/all?p={k}">{k}</a>' for k in range(1, 6))
+        following = f'<a href="/all?p={n + 1}">Next</a>' * (n < 5)
+        return document(f'<div class="pager">{numbers}{following}</div>')
+
+    served = {f"{HOST}/all?p={n}": page(n) for n in range(1, 6)}
+    schedule = Schedule(f"{HOST}/all?p=1", {"next": "/all?p=2"}, many=False, batch=batch)
+    links = [{"next": f"{HOST}/all?p={n}"} for n in range(2, 6)]
+    assert schedule.crawl(served).records == links
+    assert_calm(schedule, served, links)
+
+
 def test_adverts_between_the_records(batch):
     advert = {
         "design": '<div class="promo"><h4><a href="/club">Join Our Club</a></h4><b>$10.00</b></div>'

@@ -217,6 +217,31 @@ def test_a_redesign_in_mid_crawl(batch):
     assert_healed(visit, values(stock))
 
 
+@pytest.mark.parametrize("at", [1, 3, 12])
+def test_a_redesign_in_the_first_crawl(batch, at):
+    stock = products(0, 18)
+    schedule = Schedule(stock[0]["url"], *values(stock[:1]), many=False, batch=batch)
+    visit = schedule.crawl(details(stock[:at]) | details(stock[at:], DETAILS[2]))
+    assert (visit.records, visit.failures) == (values(stock), [])
+
+
+def test_labels_follow_their_values(batch):
+    tiles = (
+        '<div class="t1"><h1>{name}</h1><div><b>{code}</b><i>Code</i></div>'
+        "<div><b>$1{n}.50</b><i>Postage</i></div><div><b>{price}</b><i>Price</i></div>"
+        "<p>Maker: {maker}</p></div>"
+    )
+    stock = [each | {"n": n} for n, each in enumerate(products(20, 30))]
+    assert_healed(detail_schedule(batch).crawl(details(stock, tiles)), values(stock))
+
+
+def test_a_link_comes_before_the_name(batch):
+    design = LISTS[5].replace(' data-testid="name"', "")
+    changed = design.replace("<a ", '<a href="/wish">Save This</a><a ')
+    stock = products(0, 18)
+    assert_healed(list_schedule(batch, design).crawl(listings(stock, changed)), values(stock))
+
+
 def test_a_small_change_in_mid_crawl(batch):
     design = DETAILS[0].replace(
         '<p class="buy"><span class="price">', '<p><span class="price-now">'

@@ -137,9 +137,8 @@ class Inquiry:
         if exam.sheet.records and (len(broken) < 2 or 2 * len(broken) <= len(usual)):
             return False
         sketch = self.memory.survey(exam.number).sketch
-        if not exam.layout.many and (
-            not exam.sheet.records or survival(sketch, exam.page) < _INTACT
-        ):
+        is_changed = not exam.sheet.records or survival(sketch, exam.page) < _INTACT
+        if is_changed and len(broken) > 1 and not exam.layout.many:
             return True
         return bool(exam.snapshot) or all(
             number != exam.number for number, _ in self.ledger.working
@@ -201,9 +200,8 @@ class Inquiry:
         """An empty field is this page's own affair if its rule works on other pages."""
         for path in exam.sheet.cells:
             profile = self.memory.profile(path)
-            is_owed = exam.expects(path, profile) and (
-                self.ledger.used_to_work or profile.pages > 2
-            )
+            is_settled = self.ledger.used_to_work or exam.number in self.reader.on_probation
+            is_owed = exam.expects(path, profile) and (is_settled or profile.pages > 2)
             is_empty = not exam.sound(path) or path in distrusted
             if is_owed and is_empty and (exam.number, path) not in self.ledger.working:
                 self.ledger.doubt(exam.number, path)

@@ -156,7 +156,9 @@ class Relabeller:
             bar = math.inf
         else:
             bar = 0 if len(best.candidate.spots) > 1 else ANONYMOUS
-        if best.score <= max(bar, ANONYMOUS * (dossier.works_elsewhere and not dossier.here)):
+        if dossier.works_elsewhere and not (dossier.here or best.is_named):
+            bar = max(bar, ANONYMOUS)
+        if best.score <= bar:
             return False
         ours = best.candidate
         lead = SHAPE_LEAD if dossier.is_formal and not best.is_identified else CLEAR_LEAD
