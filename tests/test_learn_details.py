@@ -279,5 +279,13 @@ def test_a_page_with_no_record_is_told_by_what_it_lacks():
 
 def test_contradictory_examples_are_refused():
     pages = [page('<h1>Birch Bowl</h1><b class="cost">$4.50</b>', path) for path in "ab"]
-    with pytest.raises(ExsynthError, match="price.*contradicting"):
+    with pytest.raises(ExsynthError, match=r"price.*contradicting"):
         learn(Example(pages[0], GOODS[0]), Example(pages[1], GOODS[0] | {"price": ABSENT}))
+
+
+def test_the_last_page_alone_is_no_evidence_against_the_next_link():
+    numbers = "".join(f'<a href="?p={n}">{n}</a>' for n in range(1, 5))
+    bodies = [
+        f'<div class="pager">{numbers}{link}</div>' for link in ('<a href="?p=2">Next</a>', "")
+    ]
+    assert read_pages(bodies, {"more": "?p=2"})[1] is None

@@ -339,3 +339,21 @@ def test_images_that_load_lazily_after_the_examples():
     )
     records = read_list(f"<ul>{body}</ul>", {"photo": "/0.jpg"}, {"photo": "/1.jpg"})
     assert column(records, "photo") == [f"https://wood.example/{n}.jpg" for n in range(5)]
+
+
+def test_a_name_of_another_shape_is_still_a_name():
+    goods = [*GOODS[:3], {"name": "1984", "price": "Free"}]
+    for template in (BARE, CARD):
+        assert read_list(f"<ul>{each(template, goods)}</ul>", *goods[:2]) == goods
+
+
+def test_a_classless_cell_does_not_take_the_value_that_slides_into_its_place():
+    makers = ["Ash Ltd", "Elm & Co", None, "Yew Works"]
+    goods = [good | {"maker": maker} for good, maker in zip(GOODS, makers, strict=False)]
+    cells = (
+        "".join(f"<p>{good[key]}</p>" for key in ("maker", "price") if good[key]) for good in goods
+    )
+    body = "".join(
+        f"<li><h3>{name}</h3>{own}</li>" for name, own in zip(NAMES, cells, strict=False)
+    )
+    assert read_list(f"<ul>{body}</ul>", *goods[:2]) == goods

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from parsel import css2xpath
 
@@ -48,6 +49,21 @@ def _striking_tests(element: Element) -> Iterator[str]:
         for name in each.get("class", "").split():
             if name.isprintable() and strikes(each.makeelement("span", {"class": name})):
                 yield f"*[has-class({literal(name)})]"
+
+
+def steadied(rule: Rule, shown: View, others: Sequence[View]) -> Iterator[Rule]:
+    """Where a value is one of a row of look-alikes, whose length varies, the rule `shaped`."""
+    counts = [_twins(first) for first in _firsts(rule, [shown, *others])]
+    if counts and counts[0] > 1 and len(set(counts)) > 1:
+        yield from shaped(rule, shown)
+
+
+def _twins(element: Element) -> int:
+    parent = element.getparent()
+    siblings = () if parent is None else islice(parent, 50)
+    return sum(
+        each.tag == element.tag and each.get("class") == element.get("class") for each in siblings
+    )
 
 
 def shaped(rule: Rule, shown: View) -> Iterator[Rule]:

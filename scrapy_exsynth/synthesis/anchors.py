@@ -17,13 +17,17 @@ from scrapy_exsynth.rules.selector import (
     xpath_step,
 )
 from scrapy_exsynth.synthesis.bottom_up import Target, steps
-from scrapy_exsynth.synthesis.priors import TELLING, mentions, name_cost, path_cost, vagueness
+from scrapy_exsynth.synthesis.priors import (
+    TELLING,
+    leads_on,
+    mentions,
+    name_cost,
+    path_cost,
+    vagueness,
+)
 
 _LABEL_TAGS = frozenset({"th", "dt", "label", "b", "strong", "h2", "h3", "h4", "h5", "h6"})
 _PLURAL = re.compile(r'\[normalize-space\(\)="([A-Za-z ]{3,}?)s?( ?:?)"\]')
-_ONWARD = re.compile(
-    r"(?i)next|older|weiter|n\xe4chste|suivant|siguiente|[\xbb\u203a>\u2192\u6b21\u4e0b]"
-)
 _MAX_LABEL = 50
 _MAX_LEVELS = 5  # between a value and the element that also holds its label
 
@@ -228,7 +232,7 @@ class Anchors(NamedTuple):
         if spot.attribute:
             if (cost := self._label_cost(own, spot.node)) is not None:
                 yield (
-                    min(cost - 0.3, 0.9 if _ONWARD.search(own) else cost),
+                    min(cost - 0.3, 0.9 if leads_on(own) else cost),
                     f"descendant::{test}[normalize-space()={literal(own)}]",
                 )
             return

@@ -26,7 +26,7 @@ from scrapy_exsynth.rules.layout import Field
 from scrapy_exsynth.rules.queries import compile_xpath
 from scrapy_exsynth.rules.rule import Match, Rule
 from scrapy_exsynth.synthesis.alignment import names, overlap
-from scrapy_exsynth.synthesis.priors import TELLING, name_cost
+from scrapy_exsynth.synthesis.priors import TELLING, leads_on, name_cost
 from scrapy_exsynth.synthesis.views import View
 
 SURE = 0.75  # the support of a value that raises no question
@@ -43,7 +43,7 @@ Look = tuple[tuple[str, frozenset[str]], ...]
 
 class Traits(NamedTuple):
     label: str
-    is_plain_label: bool  # it ends in a colon, or is a table's or a list's term
+    is_plain_label: bool  # it ends in a colon, is a `th` or a `dt`, or is a link's "Next"
     before: tuple[int, str] | None  # how far up the element has a sibling before it, and its tag
     look: Look  # the tag and names of the element and its ancestors
     aside: bool  # struck out, or in the page's margins
@@ -77,7 +77,7 @@ def traits(view: View, match: Match) -> Traits | None:
         line = line[: line.index(view.scope) + 1] if view.scope in line else line
         view.page.cache[key] = Traits(
             _label_key(label),
-            label.endswith(":") or (not attribute and _follows_term(element)),
+            label.endswith(":") or (leads_on(label) if attribute else _follows_term(element)),
             None if attribute or tail else _before(line),
             tuple(
                 (each.tag, names(f"{each.get('class', '')} {each.get('id', '')}".split()))
@@ -254,7 +254,7 @@ class Trial:
         if own and self._models:
             model = self._models[0]
             named = own.look[0] == model.look[0] and (
-                own.look[0][0] == "h1" or bool(_telling_words(own.look[0][1]))
+                own.look[0][0] in ("h1", "h2", "h3") or bool(_telling_words(own.look[0][1]))
             )
             doubt += 1.5 * (1 - max(_look_likeness(own.look, each.look) for each in self._models))
             doubt += 0.9 * all(_is_other_kind(own, each) for each in self._models)

@@ -13,7 +13,7 @@ from scrapy_exsynth.pages.embedded import documents
 from scrapy_exsynth.rules.dates import ORDERS
 from scrapy_exsynth.rules.layout import Field
 from scrapy_exsynth.rules.rule import DATE_TYPES, NUMBER_TYPES, Rule
-from scrapy_exsynth.synthesis.amendments import eager, guarded, shaped, unstruck
+from scrapy_exsynth.synthesis.amendments import eager, guarded, steadied, unstruck
 from scrapy_exsynth.synthesis.anchors import is_anchored
 from scrapy_exsynth.synthesis.candidates import Brief, merged, value_candidates
 from scrapy_exsynth.synthesis.entries import entry_candidates
@@ -58,7 +58,9 @@ def learn_field(
         ]
         perfect += _amended(perfect[:6], views, partial(unstruck, others=others))
         if others and breadth > 1 and not many:
-            perfect += _amended(perfect[:4], views, partial(shaped, shown=shown[0]))
+            perfect += _amended(
+                perfect[:4], views, partial(steadied, shown=shown[0], others=others)
+            )
         if (
             not perfect
             and breadth > 1

@@ -27,6 +27,9 @@ _HASHED = re.compile(
     r"(css|sc|jsx|svelte|emotion)-.*|.*(\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]).*|[a-zA-Z]{0,2}([A-Z][a-z]{0,2}){3,}"
 )
 _CONTENT_CLASS = re.compile(r"(category|tag|author|product_cat|product_tag|status|format)-.*")
+_ONWARD = re.compile(
+    r"(?i)\b(?:next|older|weiter|n\xe4chste|suivante?|siguiente)\b|[\xbb\u203a>\u2192\u6b21\u4e0b]"
+)
 _TELLING_TAGS = frozenset(
     "h1 h2 h3 h4 time address title article main img figcaption caption blockquote".split()
 )
@@ -116,6 +119,11 @@ def path_cost(path: Path, field: str = "") -> float:
         return cost + vagueness(last) * (1.2 if last.axis == "child" else 1.3)
     context = min(vagueness(step) for step in path[:-1])
     return cost + vagueness(last) * ((0.8 if last.axis == "descendant" else 0.55) + 0.7 * context)
+
+
+def leads_on(text: str) -> bool:
+    """Whether these are the words on a link to the next page."""
+    return len(text.strip()) < 20 and bool(_ONWARD.search(text))
 
 
 def spot_cost(tree: Tree, spot: Spot, label: object = None) -> float:

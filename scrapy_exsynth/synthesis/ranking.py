@@ -59,7 +59,9 @@ def rank(
             min(len(givers[pair]) - 1, 3) for pair in enumerate(trial.values) if pair in givers
         )
         monotony = max(trial.repetition - variety - 0.2, 0) * trial.filled
-        lacking = len(others) - reach[each.origin] if reach[each.origin] else 0
+        # A label that never comes again is excused once.
+        once = (each.origin, trial.labels) in labelled
+        lacking = len(others) - reach[each.origin] if reach[each.origin] else once
         evidence = sum(supports[each]) + _ECHO * echoes + _EXCUSED * lacking - 1.2 * monotony
         # Users need every record right, so even one that a rival reads better counts.
         outdone = any(

@@ -65,7 +65,7 @@ class Fit:
         """Whether it is a menu's prompt, or a first row with words where records have digits."""
         row = view.scope
         if not view.is_json and row.tag == "option":
-            return row.get("value") == ""
+            return bool(row.get("value") == "")
         if (
             view.is_json
             or row.tag != "tr"
@@ -127,6 +127,8 @@ def record_goal(view: View, likeness: Likeness, fit: Fit) -> Goal:
             return True
         if own + content < 0.6 or (value := fit_of(node)) is None:
             return False
+        if min(context, own, content) > 0.9 and tree.place(node).nth > 1:
+            return True  # one of the same make, whatever its values look like
         if is_advert(node) and min(content, value) < 0.85:
             return False
         if context >= 0.6 or (is_exact(node) and marks(tree, node) and is_inside(node)):
