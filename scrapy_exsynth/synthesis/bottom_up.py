@@ -1,5 +1,6 @@
 """Bottom-up enumeration: small programs first, with those that select the same nodes merged."""
 
+import math
 from collections.abc import Iterator, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import combinations, count
@@ -65,7 +66,7 @@ def steps(targets: Sequence[Target], field: str = "", *, pairs: bool = False) ->
 
 
 def programs(
-    targets: Sequence[Target], field: str = ""
+    targets: Sequence[Target], field: str = "", ceiling: float = math.inf
 ) -> Iterator[tuple[float, Path, list[list[int]]]]:
     """Programs that select the targets, cheapest first, each with what it selects in each scope."""
     if all(nodes == [scope] for _, scope, nodes in targets):
@@ -81,7 +82,7 @@ def programs(
     heapify(queue)
     reached: dict[Path, list[list[int]]] = {}
     merged: set[object] = set()
-    while queue:
+    while queue and queue[0][0] <= ceiling:
         cost, _, start, axis, ending = heappop(queue)
         if ending == _UNPRICED:  # running a start is costly, so wait until its best program is due
             least = min(path_cost((*start, step.on(axis)), field) for step in endings[:4])

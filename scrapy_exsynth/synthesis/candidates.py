@@ -154,13 +154,17 @@ def rules_for(
     view, spot = views[0], spots[0]
     tree = view.page.tree
     goals = [_goal(each, its) for each, its in zip(views, spots, strict=True)]
-    queries = [
+    queries = list(Anchors(tree, view.node, brief.name, brief.values, spot, many=False).rules())
+    labelled = brief.breadth == 1 and any(cost < 1 for cost, _ in queries)
+    programs = synthesise_paths(
+        goals, brief.name, keep=brief.breadth, ceiling=2 if labelled else math.inf
+    )
+    queries += [
         (program.cost + more, rule)
-        for program in synthesise_paths(goals, brief.name, keep=brief.breadth)
+        for program in programs
         if not _is_mere_position(program.paths[0])
         for more, rule in _queries(tree, program.paths[0], spot)
     ]
-    queries += Anchors(tree, view.node, brief.name, brief.values, spot, many=False).rules()
     for n, (cost, query) in enumerate(sorted(queries, key=lambda each: each[0])):
         for more, pattern in patterns if n < 2 else patterns[:1]:
             yield cost + more, merged([query, replace(reading, regex=pattern)])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from scrapy_exsynth.errors import UnclearValueError
 from scrapy_exsynth.limits import check_time
+from scrapy_exsynth.pages.page import Page
 from scrapy_exsynth.pages.text import Element, fold, words_of
 from scrapy_exsynth.pages.traits import (
     in_margin,
@@ -34,8 +35,7 @@ SURE = 0.75  # the support of a value that raises no question
 _LEVELS = (0.4, 0.3, 0.2, 0.1)  # the weight of an element's look, and of each ancestor's
 
 _ELLIPSES = ("...", "\u2026")
-_POSITION = compile_xpath("count(preceding-sibling::*) + 1")
-_HEADER = compile_xpath("string(ancestor::table[1]/descendant::tr[1][th[2]][not(td)]/th[$n])")
+_HEADINGS = compile_xpath("ancestor::table[1]/descendant::tr[1][th[2]][not(td)]/th")
 _UNIT = re.compile(r"\d ?([^\W\d]{2,12}?)s?\b")
 
 Look = tuple[tuple[str, frozenset[str]], ...]
@@ -72,7 +72,11 @@ def traits(view: View, match: Match) -> Traits | None:
     key = traits, source.getparent() if tail else element, tail, attribute, source is element
     if key not in view.page.cache:
         # A link's label is its own text.
-        label = "".join(islice(element.itertext(), 4)) if attribute else _label(key[1], tail=tail)
+        label = (
+            "".join(islice(element.itertext(), 4))
+            if attribute
+            else _label(view.page, key[1], tail=tail)
+        )
         line = lineage(element, len(_LEVELS))
         line = line[: line.index(view.scope) + 1] if view.scope in line else line
         view.page.cache[key] = Traits(
@@ -101,11 +105,11 @@ def _follows_term(element: Element) -> bool:
     return any(term is not None and term.tag in ("th", "dt") for term in terms)
 
 
-def _label(element: Element, *, tail: bool) -> str:
+def _label(page: Page, element: Element, *, tail: bool) -> str:
     """A cell's header; the unit after a number that opens its parent; else the text before."""
     cell = next((each for each in lineage(element, 2) if each.tag == "td"), None)
-    if cell is not None and not tail and (header := _HEADER(cell, n=int(_POSITION(cell)))):
-        return str(header)
+    if cell is not None and not tail and (header := _header(page, cell)):
+        return header
     parent = element.getparent()
     if (
         not tail
@@ -136,6 +140,15 @@ def _label(element: Element, *, tail: bool) -> str:
     ):
         return label
     return label if sum(1 for text in islice(previous.itertext(), 12) if text.strip()) < 2 else ""
+
+
+def _header(page: Page, cell: Element) -> str:
+    row = cell.getparent()
+    if (_header, row) not in page.cache:
+        headings = ("".join(each.itertext()) for each in _HEADINGS(row))
+        page.cache[_header, row] = dict(zip(row.iterchildren("*"), headings, strict=False))
+    header: str = page.cache[_header, row].get(cell, "")
+    return header
 
 
 def cut_traits(rule: Rule, view: View, match: Match) -> Traits | None:

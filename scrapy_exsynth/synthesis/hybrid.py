@@ -44,9 +44,17 @@ class Program(NamedTuple):
 
 
 def synthesise_paths(
-    goals: Sequence[Goal], field: str = "", *, keep: int = 1, anchored: bool = False
+    goals: Sequence[Goal],
+    field: str = "",
+    *,
+    keep: int = 1,
+    anchored: bool = False,
+    ceiling: float = math.inf,
 ) -> list[Program]:
-    """The `keep` best programs. With `anchored`, those that name their container are preferred."""
+    """The `keep` best programs. With `anchored`, those that name their container are preferred.
+
+    With a `ceiling`, the caller has a rule already, and only cheap rivals are worth the search.
+    """
     check_time()
     best: list[Program] = []
 
@@ -59,11 +67,13 @@ def synthesise_paths(
             best.sort(key=lambda program: program.cost)
             del best[keep:]
 
-    for cost, path, results in islice(programs([goal.target for goal in goals], field), _PROGRAMS):
+    for cost, path, results in islice(
+        programs([goal.target for goal in goals], field, ceiling), _PROGRAMS
+    ):
         if len(best) == keep and cost >= best[-1].cost:
             break
         offer(cost, (path,), results)
-    if not best or best[0].loss > 0.5:
+    if ceiling == math.inf and (not best or best[0].loss > 0.5):
         groups = [goal.target._replace(nodes=sorted(goal.wanted)) for goal in goals]
         for path in _against_harm(goals, groups, field):
             offer(path_cost(path, field), (path,), _results(goals, (path,)))
