@@ -179,3 +179,17 @@ def test_the_executor_s_shortcuts_find_the_same_first_value(seed):
         ]
         assert [match and match.value for match in rule.firsts(page, records)] == wanted, rule
         assert [m and m.value for m in (rule.first(page, each) for each in records)] == wanted
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '<b id="x">one</b><b id="x">two</b>',
+        '<i id="x">no</i><b id="x">one</b>',
+        '<a name="x">no</a><b id="x">one</b>',
+        '<b id="x"></b><b id="x">one</b>',
+    ],
+)
+def test_a_repeated_id_gives_its_first_value(body):
+    page = Page("https://wood.example/", Selector(body).root)
+    assert Rule(css="b#x").first(page, page.root).value == "one"

@@ -17,8 +17,11 @@ _PLAIN_PATH = re.compile(r"\w[\w./-]*(?:\?|$)")
 
 def whole_document(root: Any) -> Any:
     """`root`, with whatever the parser found after a stray `</html>` moved inside it."""
-    strays = list(root.itersiblings("*")) if etree.iselement(root) else []
-    if strays:
+    if (
+        etree.iselement(root)
+        and root.getnext() is not None
+        and (strays := list(root.itersiblings("*")))
+    ):
         root = copy.copy(root)
         root.extend(map(copy.copy, strays))
     return root

@@ -11,13 +11,18 @@ Query: TypeAlias = Callable[..., Any]
 
 _NAMESPACES = {"re": "http://exslt.org/regular-expressions", "set": "http://exslt.org/sets"}
 _LITERAL = r"""'[^']*'|"[^"]*\""""
-_TOKEN = re.compile(rf"""has-class\("([^"]+)"\)|@class and (?=contains\(@class, ')|{_LITERAL}""")
+_CSS_CLASS = re.compile(
+    r"@class and (?:contains\(@class, '[\w-]+'\) and )?contains\(concat\(' "
+    r"', normalize-space\(@class\), ' '\), ' ([\w-]+) '\)"
+    f"|{_LITERAL}"
+)
+_HAS_CLASS = re.compile(rf"""has-class\("([^"]+)"\)|{_LITERAL}""")
 _PREDICATES = r"(?:\[(?:[^][]|\[[^][]*\])*\])*"  # two levels deep, in a query without its literals
 _ANCHOR = re.compile(
-    r"(descendant(?:-or-self)?::[\w*-]+)\[(?:(@[\w-]+)( = '[^']*')"
-    r"|(contains\(@class, '[\w-]+'\) and contains\(concat\(' "
-    r"', normalize-space\(@class\), ' '\), ' [\w-]+ '\)))\](?=/)"
+    r"(descendant(?:-or-self)?::[\w*-]+)\["
+    r"(?:(@[\w-]+)( = '[^']*')|has-class\(\"([\w-]+)\"\))\](?=/)"
 )
+_BY_ID = re.compile(r"descendant-or-self::([\w*-]+)\[@id = '([\w-]+)'\](\[1\].*)")
 _STEP = re.compile(
     r"(?P<axis>descendant(?:-or-self)?::|following-sibling::)?(?P<test>\.(?!\.)|text\(\)|node\(\)|@?[\w-]+|\*)"
     rf"(?P<predicates>{_PREDICATES})(?:/(?!/)|$)"
@@ -27,26 +32,22 @@ _FEW = frozenset({"h1", "h2", "h3", "h4", "address", "time"})
 
 @lru_cache(maxsize=4096)
 def compile_xpath(query: str) -> Query:
-    query = _TOKEN.sub(_simplified, query)
+    query = _CSS_CLASS.sub(lambda test: f'has-class("{test[1]}")' if test[1] else test[0], query)
     # An anchor is found sooner from its attribute than by a test of each element.
     if anchor := _ANCHOR.match(query):
-        scan, attribute, equality, has_class = anchor.groups()
-        test = (
-            f"{attribute}[.{equality}]"
-            if attribute
-            else f"@class[{has_class.replace('(@class', '(.')}]"
-        )
+        scan, attribute, equality, name = anchor.groups()
+        test = f"{attribute}[.{equality}]" if attribute else f"@class[{_has_word('.', name)}]"
         query = f"{scan}/{test}/..{query[anchor.end() :]}"
+    # parsel's has-class() would call back into Python for each node.
+    query = _HAS_CLASS.sub(lambda test: _has_word("@class", test[1]) if test[1] else test[0], query)
     namespaces = {prefix: uri for prefix, uri in _NAMESPACES.items() if f"{prefix}:" in query}
     return etree.XPath(query, namespaces=namespaces, regexp="re" in namespaces)
 
 
-def _simplified(token: re.Match[str]) -> str:
-    """parsel's has-class() calls back into Python for each node, and its CSS tests twice."""
-    if name := token[1]:
-        spaced = 'concat(" ", normalize-space(@class), " ")'
-        return f'(contains(@class, "{name}") and contains({spaced}, " {name} "))'
-    return "" if token[0][0] == "@" else token[0]
+def _has_word(subject: str, word: str) -> str:
+    """The cheap tests come first."""
+    spaced = f'contains(concat(" ", normalize-space({subject}), " "), " {word} ")'
+    return f'(contains({subject}, "{word}") and ({subject}="{word}" or {spaced}))'
 
 
 class Head(NamedTuple):
@@ -62,7 +63,7 @@ class Head(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def compile_head(query: str) -> Head | None:
+def compile_head(query: str, *, from_root: bool = False) -> Head | None:
     """None unless the first match of each step is sure to lead to the query's first node."""
     bare = re.sub(_LITERAL, lambda literal: "_" * len(literal[0]), query)
     steps: list[str] = []
@@ -87,10 +88,14 @@ def compile_head(query: str) -> Head | None:
         steps.append(text if is_single else f"{text}[1]")
         is_complete, branched = not branched, branched or not is_single
         at = step.end()
-    head = "/".join(steps)
+    head = first = "/".join(steps)
+    if from_root and (by_id := _BY_ID.match(head)):
+        # The parser's table has the first element with each id, so no scan is needed.
+        tag, name, rest = by_id.groups()
+        first = f"id('{name}')[self::{tag} and @id='{name}' and ancestor::html]{rest}"
     return Head(
-        compile_xpath(head),
+        compile_xpath(first),
         compile_xpath(f"$scopes/{head}"),
         compile_xpath(f"$scopes[{head}]"),
-        is_complete,
+        is_complete and first == head,
     )

@@ -183,7 +183,8 @@ class Rule:
     def _head(self, page: Page, scope: Scope) -> Head | None:
         if not (self._xpath and isinstance(scope, etree._Element)) or self.jmespath or self.split:
             return None
-        return compile_head(self._xpath if self.column is None else self._in_column(page, scope))
+        xpath = self._xpath if self.column is None else self._in_column(page, scope)
+        return compile_head(xpath, from_root=scope is page.root)
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
