@@ -275,3 +275,22 @@ async def test_a_few_broken_pages_that_are_retried_last_are_no_block(server, cra
     result = await crawl(follower, RETRY_ENABLED=True, CONCURRENT_REQUESTS=1)
     assert set(server.requests[-5:]) <= set(bad)
     assert (len(result.items), result.failed) == (300, False)
+
+
+async def test_a_new_url_in_an_unreadable_design_is_named_in_a_warning(server, crawl, spider):
+    await crawl(spider)
+    server.pages["/6"] = "<section><blockquote>" + "Our story began long ago. " * 20
+    result = await crawl(spider_for(server, range(7)))
+    assert (shop.by_price(result.records), result.failed) == (shop.stock(6), False)
+    [warning] = result.warnings
+    assert "unknown design" in warning and server.url("/6") in warning
+
+
+async def test_a_pin_that_never_matches_is_named_in_a_warning(server, crawl):
+    class Pinned(Item):
+        title = Field(css="h1.title::text")
+        subtitle = Field(css="h2.mistyped::text")
+
+    server.pages = {"/": shop.detail_page(shop.book(3))}
+    [warning] = (await crawl(shop.spider([server.url()], Pinned))).warnings
+    assert "subtitle has never matched" in warning

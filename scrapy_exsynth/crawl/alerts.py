@@ -75,6 +75,9 @@ class SiteAlerts:
         if self._alerts.is_news(self._item, self._host, kind):
             self.fail(failure, error)
 
+    def warn(self, message: str) -> None:
+        self._alerts.log(logging.WARNING, f"{self._item} on {self._host}: {message}")
+
     def skip(self, url: str) -> None:
         """A page gives no records because of a failure that is reported elsewhere."""
         self.count("pages_skipped")

@@ -73,6 +73,8 @@ class Keeper:
         failures = self.site.close()
         for failure in failures:
             self.alerts.fail(failure)
+        for misgiving in self.site.misgivings():
+            self.alerts.warn(misgiving)
         return any(failure.field is None for failure in failures)
 
     async def _serve(self, held: Held) -> None:

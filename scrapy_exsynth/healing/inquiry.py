@@ -112,7 +112,7 @@ class Inquiry:
         if not self._has_enough(exam, diagnosis, dossiers, redesigned=redesigned):
             if redesigned and (exam.snapshot or not self.ledger.site_works):
                 return exam, Verdict(_UNREADABLE, is_alarming=was_missed(exam))
-            return exam, Verdict(_OTHER_KIND)
+            return exam, Verdict(_OTHER_KIND, is_strange=redesigned)
         if not diagnosis.finding.records:
             return self._conclude(exam, diagnosis)
         if mended := self.workshop.repair(exam, diagnosis, dossiers):

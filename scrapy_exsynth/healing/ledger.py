@@ -25,6 +25,7 @@ class Ledger:
         self._blocked: list[str] = []
         self._empty: list[str] = []
         self._cause = ""
+        self._unread: list[str] = []
 
     @property
     def site_works(self) -> bool:
@@ -55,6 +56,9 @@ class Ledger:
             if len(urls) == _PATIENCE and (number, path) in self._unexplained:
                 self._report_gap(number, path)
 
+    def has_worked(self, path: str) -> bool:
+        return any(path == other for _, other in self.working)
+
     def gap(self, number: int, path: str) -> list[str]:
         return self._gaps.get((number, path), [])
 
@@ -71,6 +75,23 @@ class Ledger:
             urls.append(url)
         if is_blocked or not self._blocked:
             self._cause = cause
+
+    def unread(self, url: str) -> None:
+        if len(self._unread) < _MAX_URLS:
+            self._unread.append(without_password(url))
+
+    def misgivings(self, unmatched_pins: Iterable[str]) -> list[str]:
+        """What may be a fault, though nothing proves it."""
+        notes = [
+            f"the pinned selector of {path} has never matched; check it"
+            for path in (unmatched_pins if self.gave_records else ())
+        ]
+        if self._unread and None not in self.reported:
+            notes.append(
+                f"pages in an unknown design gave no records: {', '.join(self._unread)}; "
+                "if they have any, add an Example with one of them"
+            )
+        return notes
 
     def close(self) -> None:
         for number, path in sorted(self._unexplained):

@@ -68,6 +68,8 @@ class Reader:
         if verdict.void or not sheet.records:
             if verdict.is_alarming:
                 ledger.fail(None, [url], f"{verdict.void}; check the URL, or {NEW_EXAMPLES}")
+            if verdict.is_strange:
+                ledger.unread(url)
             ledger.is_alive |= verdict.void == NO_RESULTS
             ledger.void(url, verdict.void or EMPTY, is_blocked=verdict.is_blocked)
             return []

@@ -222,6 +222,15 @@ class Site:
         self._memory.problems = {path or PAGE: why for path, why in self._ledger.reported.items()}
         return self._ledger.take()
 
+    def misgivings(self) -> list[str]:
+        """Warnings for the end of a crawl."""
+        pins = self._schooling.declared.pins
+        return self._ledger.misgivings(
+            path
+            for path in pins
+            if not self._memory.profile(path).texts and not self._ledger.has_worked(path)
+        )
+
     def check(self, pages: Sequence[Page]) -> list[Failure]:
         """What is broken on the pages of `known_urls`. Heavy; changes nothing."""
         trial = Site.load(self.rules_json(), self.memory_json(), self.declared)

@@ -17,6 +17,7 @@ class Verdict(NamedTuple):
     void: str | None = None  # why the page has no records
     is_blocked: bool = False
     is_alarming: bool = False  # a page that used to have records can't be read
+    is_strange: bool = False  # a new URL in an unknown design: another kind of page, or a roll-out
     distrusted: frozenset[str] = frozenset()  # paths whose values are withheld
     cleared: frozenset[str] = frozenset()  # paths whose suspect values are given out
 
