@@ -294,3 +294,22 @@ async def test_a_pin_that_never_matches_is_named_in_a_warning(server, crawl):
     server.pages = {"/": shop.detail_page(shop.book(3))}
     [warning] = (await crawl(shop.spider([server.url()], Pinned))).warnings
     assert "subtitle has never matched" in warning
+
+
+async def test_a_labelled_value_holds_in_an_unknown_design(server, crawl):
+    class Part(Item):
+        name = Field(examples=["Hinge 0"])
+        code = Field(examples=["H-100"])
+        size = Field(examples=["10 mm"])
+
+    usual = (
+        '<nav class="top"><a class="home">Parts</a></nav><main class="part"><h1>Hinge {0}</h1>'
+        '<p class="size">1{0} mm</p><dl class="facts"><dt>Code</dt><dd>H-10{0}</dd></dl></main>'
+    )
+    server.pages = {f"/{n}": usual.format(n) for n in range(4)}
+    urls = [server.url(f"/{n}") for n in range(5)]
+    await crawl(shop.spider(urls[:4], Part))
+    server.pages["/4"] = "<section><dl><dt>Code</dt><dd>H-104</dd></dl></section>"
+    result = await crawl(shop.spider(urls, Part), CONCURRENT_REQUESTS=1)
+    assert {"name": None, "code": "H-104", "size": None} in result.records
+    assert urls[4] in "".join(result.warnings)

@@ -82,7 +82,13 @@ class Judge:
             keys for spare in dossier.field.spares if (keys := self._outputs([spare], scopes))
         ]
         echoes = scene.echoes
-        self._echoes = [*{value for key in dossier.look.echoes for value in echoes.get(key, ())}]
+        # Many texts are among a page's keywords, so those can't overrule "this page has none".
+        echoing = [
+            key
+            for key in dossier.look.echoes
+            if not (dossier.works_elsewhere and len(echoes.get(key, ())) > 3)
+        ]
+        self._echoes = [*{value for key in echoing for value in echoes.get(key, ())}]
         named = [key for key in echoes if dossier.name and dossier.name <= stems(key)]
         named = [key for key in named if key != "title" or key in dossier.look.echoes]
         self._named_echoes = [*{value for key in named for value in echoes[key]}]

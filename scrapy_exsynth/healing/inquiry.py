@@ -13,6 +13,7 @@ from scrapy_exsynth.healing.ledger import NEW_EXAMPLES
 from scrapy_exsynth.healing.memory import ALWAYS, without_password
 from scrapy_exsynth.healing.outcome import Outcome
 from scrapy_exsynth.healing.reader import Reader
+from scrapy_exsynth.healing.sheet import leaves
 from scrapy_exsynth.healing.survey import take_survey
 from scrapy_exsynth.healing.symptoms import PAGE, Exam
 from scrapy_exsynth.healing.template import survival
@@ -20,6 +21,8 @@ from scrapy_exsynth.healing.triage import dismiss, is_bare, is_redesigned, was_m
 from scrapy_exsynth.healing.verdicts import Verdict
 from scrapy_exsynth.healing.workshop import Workshop
 from scrapy_exsynth.pages.page import Page
+from scrapy_exsynth.rules.rule import Rule
+from scrapy_exsynth.synthesis.anchors import is_anchored
 
 _AT_HAND = 16  # pages of a batch that are evidence for a repair
 _INTACT = 0.85  # the share of its markup that a sparse page of the same design keeps
@@ -29,6 +32,28 @@ _OTHER_KIND = "the page is of another kind than those that have records"
 _UNREADABLE = "the page's design has changed, and its fields were not found with confidence"
 
 Decision = tuple[Exam, Verdict]
+
+
+def _labelled(exam: Exam) -> set[str]:
+    """The fields that a page names itself, with just one value. They hold in any design."""
+    return {
+        path
+        for path, leaf in (() if exam.layout.many else leaves(exam.layout))
+        if "." not in path
+        and exam.sound(path)
+        and exam.kinds(path) <= {symptoms.MOVED}
+        and all(map(_is_by_name, leaf.rules))
+        and len({str(match.value) for match in leaf.matches(exam.page, exam.page.root)}) == 1
+    }
+
+
+def _is_by_name(rule: Rule) -> bool:
+    """Whether a rule goes by a label, a key, an id or an attribute's value."""
+    return (
+        is_anchored(rule)
+        or bool(rule.jmespath)
+        or any(mark in (rule.css or "") for mark in ("#", '="'))
+    )
 
 
 class Inquiry:
@@ -112,6 +137,10 @@ class Inquiry:
         if not self._has_enough(exam, diagnosis, dossiers, redesigned=redesigned):
             if redesigned and (exam.snapshot or not self.ledger.site_works):
                 return exam, Verdict(_UNREADABLE, is_alarming=was_missed(exam))
+            if redesigned and (labelled := _labelled(exam)):
+                return exam, Verdict(
+                    is_strange=True, distrusted=frozenset(exam.sheet.cells) - labelled
+                )
             return exam, Verdict(_OTHER_KIND, is_strange=redesigned)
         if not diagnosis.finding.records:
             return self._conclude(exam, diagnosis)

@@ -88,8 +88,9 @@ class Ledger:
         ]
         if self._unread and None not in self.reported:
             notes.append(
-                f"pages in an unknown design gave no records: {', '.join(self._unread)}; "
-                "if they have any, add an Example with one of them"
+                "pages in an unknown design gave no records, or "
+                f"only labelled values: {', '.join(self._unread)}; "
+                "if they have more, add an Example with one of them"
             )
         return notes
 

@@ -65,14 +65,16 @@ class Reader:
             sheet.withhold(path, exam.suspects.get(path) or sheet.cells.get(path, []))
         for path, problem in sheet.problems.items() if not verdict.void else ():
             ledger.fail(path, [url], problem)
+        if verdict.is_strange:
+            ledger.unread(url)
         if verdict.void or not sheet.records:
             if verdict.is_alarming:
                 ledger.fail(None, [url], f"{verdict.void}; check the URL, or {NEW_EXAMPLES}")
-            if verdict.is_strange:
-                ledger.unread(url)
             ledger.is_alive |= verdict.void == NO_RESULTS
             ledger.void(url, verdict.void or EMPTY, is_blocked=verdict.is_blocked)
             return []
+        if verdict.is_strange:  # it says nothing of how usual the fields are
+            return sheet.records
         ledger.gave_records = True
         lost = []
         for path, cells in sheet.cells.items():

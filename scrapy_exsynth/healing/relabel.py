@@ -156,6 +156,8 @@ class Relabeller:
             bar = math.inf
         else:
             bar = 0 if len(best.candidate.spots) > 1 else ANONYMOUS
+        if dossier.may_be_absent and best.signs["not date"] > 0.9:
+            return False
         if dossier.works_elsewhere and not (dossier.here or best.is_named):
             bar = max(bar, ANONYMOUS)
         if best.score <= bar:

@@ -21,7 +21,8 @@ CALENDAR_DAY = (
     r"(?<!\d)(?:\d{4}[-/.] ?\d\d?[-/.] ?\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d{4}|\d\d)"
     r"|\d{4} ?[\u5e74\ub144] ?\d\d? ?[\u6708\uc6d4] ?\d\d? ?[\u65e5\uc77c]"
     rf"|{_DAY}{_GAP}?{_WORD}{_GAP}\d{{4}}|\d\d?[ -]{_WORD}[ -]\d\d(?!:)"
-    rf"|(?<![^\W\d_]){_WORD}{_GAP}{_DAY}{_GAP}\d{{4}}|\d{{4}}{_GAP}{_WORD}{_GAP}\d\d?(?!{_GAP}\d{{4}}))(?!\d)"
+    rf"|(?<![^\W\d_]){_WORD}(?! \d+-){_GAP}{_DAY}{_GAP}\d{{4}}"
+    rf"|\d{{4}}{_GAP}{_WORD}{_GAP}\d\d?(?!{_GAP}\d{{4}}))(?!\d)"
 )
 DATE = re.compile(CALENDAR_DAY, re.IGNORECASE)
 _TIME = re.compile(rf"(?<![\d:+]){_CLOCK}", re.IGNORECASE)
