@@ -135,3 +135,10 @@ def test_numbers_round_trip(number, marks):
 )
 def test_dates_round_trip(day, spelling):
     assert parse_date(f"Seen {day:{spelling[0]}}.", "date", spelling[1], None) == day
+
+
+def test_pages_that_disagree_settle_nothing():
+    texts = ["03/03/2024", "04/05/2024", "12/25/2024", "11/30/2024", "25/12/2024"]
+    found = values(date(2024, 3, 3), texts, evidence=True)
+    assert "day or month first" in found[1]
+    assert found[2:] == [date(2024, 12, 25), date(2024, 11, 30), date(2024, 12, 25)]

@@ -265,8 +265,10 @@ def _settled(rule: Rule, others: Sequence[View]) -> Rule:
         options = [replace(rule, order=order) for order in ORDERS[:2]]
     else:
         return rule
-    counts = [sum(len(read(option, view, 20)) for view in others) for option in options]
-    return rule if counts[0] == counts[1] else options[counts.index(max(counts))]
+    counts = ([len(read(option, view, 20)) for option in options] for view in others)
+    # A majority would be a guess, so every scope that can tell has to agree.
+    favoured = {options[each.index(max(each))] for each in counts if each[0] != each[1]}
+    return favoured.pop() if len(favoured) == 1 else rule
 
 
 def _pinned(pin: Rule, views: Sequence[View], shown: Sequence[View]) -> Rule | None:
