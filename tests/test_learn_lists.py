@@ -357,3 +357,13 @@ def test_a_classless_cell_does_not_take_the_value_that_slides_into_its_place():
         f"<li><h3>{name}</h3>{own}</li>" for name, own in zip(NAMES, cells, strict=False)
     )
     assert read_list(f"<ul>{body}</ul>", *goods[:2]) == goods
+
+
+def test_two_examples_under_one_heading_make_each_entry_a_record():
+    days = {"Mon 1": NAMES[:1], "Tue 2": NAMES[1:3], "Wed 3": NAMES[3:5]}
+    wanted = [{"day": day, "name": name} for day, names in days.items() for name in names]
+    body = "".join(
+        f"<h3>{day}</h3>" + "".join(f"<p>{name}</p>" for name in names)
+        for day, names in days.items()
+    )
+    assert read_list(f'<div id="all">{body}</div>', *wanted[:3]) == wanted
